@@ -1,5 +1,5 @@
 // One request's latencies, by vLLM's formulas. Each is `undefined` when the evidence does not give it.
-import { outcomeOf, outputTokensOf } from '../record/outcome.js';
+import { gapCountOf, outcomeOf, outputTokensOf } from '../record/outcome.js';
 import { roundMs } from '../record/precision.js';
 import type { Exchange, RequestRecord } from '../record/request.js';
 
@@ -8,7 +8,8 @@ function spanMs(fromMs: number | undefined, toMs: number | undefined): number | 
 }
 
 /** From the first token event to the last. */
-function decodeMsOf({ gapsMs }: Exchange): number {
+function decodeMsOf({ digest, gapsMs }: Exchange): number {
+  if (digest) return roundMs(digest.decodeMs);
   let totalMs = 0;
   if (gapsMs) for (let i = 0; i < gapsMs.length; i++) totalMs += gapsMs[i] as number;
   return roundMs(totalMs);
@@ -38,5 +39,5 @@ export function e2elMsOf(exchange: Exchange): number | undefined {
 /** (E2EL - TTFT) / (output tokens - 1). An answer that came as one event shows no pace, however long it is. */
 export function tpotMsOf(request: RequestRecord): number | undefined {
   const tokens = outputTokensOf(request);
-  return tokens > 1 && request.gapsMs?.length ? decodeMsOf(request) / (tokens - 1) : undefined;
+  return tokens > 1 && gapCountOf(request) > 0 ? decodeMsOf(request) / (tokens - 1) : undefined;
 }

@@ -34,7 +34,7 @@ export function encodeEntry(entry: Entry): string {
   if (entry.type === 'log') return JSON.stringify(entry);
   if (entry.type === 'end') return JSON.stringify({ type: 'end', ...entry.end });
   if (entry.type === 'sample') return JSON.stringify({ type: 'sample', ...entry.sample, server: entry.server });
-  const { gapsMs, ...facts } = roundTimes(entry.request);
+  const { gapsMs, digest: _derived, ...facts } = roundTimes(entry.request);
   const head = `{"type":"request",${JSON.stringify(facts).slice(1, -1)}`;
   if (!gapsMs) return `${head}}`;
   const gapsUs: number[] = [];
@@ -60,8 +60,8 @@ const FAULTS = new Map(
 /** The entry on a parsed line; or what is wrong with it, in words; or `undefined` for a type from a later version. */
 export function decodeEntry(value: unknown): Entry | string | undefined {
   if (!isObject(value) || typeof value.type !== 'string') return 'it is not an entry with a "type"';
-  // Only `gapsUs` gives gaps: a stored `gapsMs` is one more unknown key.
-  const { type, gapsUs, gapsMs: _unknown, ...facts } = value;
+  // Only `gapsUs` gives gaps: a stored `gapsMs` or `digest` is one more unknown key.
+  const { type, gapsUs, gapsMs: _unknown, digest: _derived, ...facts } = value;
   const faultOf = FAULTS.get(type);
   if (!faultOf) return undefined;
   const fault = faultOf(facts);

@@ -8,11 +8,16 @@ export function finishedBadly(exchange: Exchange): boolean {
   return BAD_FINISHES.has(exchange.finishReason ?? '');
 }
 
+export function gapCountOf({ digest, gapsMs }: Exchange): number {
+  return digest?.count ?? gapsMs?.length ?? 0;
+}
+
 /** Another tool may stamp a first token on a role-only opener, and may count the tokens that it asked for. */
-function deliveredToken({ firstTokenMs, startMs, gapsMs, text, imported }: Partial<RequestRecord>): boolean {
-  if (text) return true;
+function deliveredToken(request: Partial<RequestRecord>): boolean {
+  const { firstTokenMs, startMs, text, digest, imported } = request;
+  if (text || digest?.textChars) return true;
   if (firstTokenMs === undefined || firstTokenMs === startMs) return false;
-  return imported?.outputTokens !== 0 || (gapsMs?.length ?? 0) > 1;
+  return imported?.outputTokens !== 0 || gapCountOf(request) > 1;
 }
 
 /** A success delivered a token, ended properly and carried no error. What breaks after a proper end costs nothing. */
@@ -32,9 +37,7 @@ export function isRunning(request: RequestRecord): boolean {
 }
 
 export function tokenEventsOf(exchange: Exchange): number {
-  return exchange.firstTokenMs === undefined || exchange.pooledInputs !== undefined
-    ? 0
-    : 1 + (exchange.gapsMs?.length ?? 0);
+  return exchange.firstTokenMs === undefined || exchange.pooledInputs !== undefined ? 0 : 1 + gapCountOf(exchange);
 }
 
 /** The server's count, else the client's tokenizer's, else one token an event. A server that cannot count says 0. */

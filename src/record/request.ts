@@ -1,5 +1,6 @@
 // What happened to one request. Facts only: outcomes, latencies and causes are derived from them.
 // An absent field means that the evidence does not give it. Times are milliseconds on the run's clock.
+import type { Gaps } from './gaps.js';
 import type { ImportedRequest } from './reported.js';
 
 /** Only `measured` requests count in the figures. */
@@ -72,6 +73,22 @@ export interface Exchange {
   /** The answer, with the arguments of any tool calls. */
   text?: string;
   reasoning?: string;
+  /** Stands for `gapsMs`, `text` and `reasoning` where those were dropped to save memory. It is never stored. */
+  digest?: Digest;
+}
+
+/** The repetition that an answer ended in. Tokens are placed by their share of the characters, so they are estimates. */
+export interface Loop extends Omit<SeenLoop, 'atMs' | 'stopped'> {
+  /** When it began, from the first token. */
+  fromMs: number;
+}
+
+/** All that the analysis needs of a request's token times and text, in a size that does not grow with the answer. */
+export interface Digest extends Gaps {
+  /** Absent where the text was not kept. */
+  textChars?: number;
+  reasoningChars?: number;
+  loop?: Loop;
 }
 
 /** A repetition that the proxy saw the answer end in. Tokens are counted as token events, reasoning included. */

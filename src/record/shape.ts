@@ -70,7 +70,7 @@ function fields<T>(checks: Record<keyof T, Check>, required: (keyof T)[] = [], n
 }
 
 /** `gapsUs` is checked as it is converted. */
-export const requestFault = fields<Omit<RequestRecord, 'gapsMs'>>(
+export const requestFault = fields<Omit<RequestRecord, 'gapsMs' | 'digest'>>(
   {
     id: text,
     phase: oneOf('measured', 'ready-check', 'warmup', 'recheck'),

@@ -2,9 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { syntheticRun } from '../../../test/support/synthetic-run.js';
 import { seededRandom } from '../../random/random.js';
 import { findLoop } from '../../repetition/detector.js';
+import { mayEndInLoop } from '../../repetition/quick-search.js';
 import { reportOf } from '../../report/json.js';
 import { analyse } from '../analyse.js';
-import { mayEndInLoop } from './runaway.js';
 
 const many = (count, shape = (_i) => ({})) => Array.from({ length: count }, (_, i) => shape(i));
 const slowOf = (run) => analyse(run).findings.filter(({ kind }) => kind === 'slow');
