@@ -5,7 +5,7 @@ import { closeSync, mkdtempSync, openSync, rmSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { chooseTokenizer } from '../dist/bench/choose-tokenizer.js';
-import { readBenchFlags } from '../dist/cli/bench-options.js';
+import { readBenchFlags } from '../dist/flags/bench/read.js';
 import { estimateTokenizer } from '../dist/tokenizer/estimate.js';
 import { loadPrompts } from '../dist/workload/prompts.js';
 

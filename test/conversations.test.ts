@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { analyse } from '../src/analysis/analyse.js';
 import { runBench } from '../src/bench/run.js';
-import { readBenchFlags } from '../src/cli/bench-options.js';
+import { readBenchFlags } from '../src/flags/bench/read.js';
 import { addEntry } from '../src/record/entry.js';
 import { renderTurns } from '../src/report/conversations.js';
 import { reportOf } from '../src/report/json.js';

@@ -7,23 +7,38 @@ import { tempDir } from './support/cli.js';
 
 const BIOME = createRequire(import.meta.url).resolve('@biomejs/biome/bin/biome');
 
-const PARTS = ['record', 'workload', 'client', 'bench', 'watch', 'importers', 'analysis', 'report', 'web', 'server'];
+const PARTS = [
+  'record',
+  'dialects',
+  'workload',
+  'client',
+  'bench',
+  'watch',
+  'importers',
+  'analysis',
+  'report',
+  'web',
+  'server',
+];
 
 /** What each folder may import, besides itself and leaf folders. */
 const MAY_IMPORT: Record<string, string[]> = {
   leaf: [],
   record: [],
+  dialects: ['record'],
   workload: ['record'],
-  client: ['record'],
-  bench: ['workload', 'client', 'record'],
-  watch: ['client', 'record'],
-  importers: ['record'],
-  analysis: ['record'],
-  report: ['analysis', 'record'],
-  web: ['report', 'analysis', 'record'],
+  client: ['dialects', 'record'],
+  bench: ['workload', 'client', 'dialects', 'record'],
+  watch: ['client', 'dialects', 'record'],
+  importers: ['dialects', 'record'],
+  analysis: ['dialects', 'record'],
+  report: ['analysis', 'dialects', 'record'],
+  web: ['report', 'analysis', 'dialects', 'record'],
   server: [],
-  cli: [...PARTS, 'library'],
-  library: [...PARTS, 'cli'],
+  jobs: PARTS,
+  flags: [...PARTS, 'jobs'],
+  cli: [...PARTS, 'jobs', 'flags'],
+  library: [...PARTS, 'jobs', 'flags'],
 };
 
 /** Lints the files under the project's own settings, and gives the paths that were refused. */

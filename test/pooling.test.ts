@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { readBenchFlags } from '../src/cli/bench-options.js';
+import { readBenchFlags } from '../src/flags/bench/read.js';
 import { startSimulatedServer } from '../src/server/start.js';
 import { runCli, tempDir, words } from './support/cli.js';
 import { failedRequests, failureCauses, reportOf } from './support/report.js';

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { readBenchFlags } from '../src/cli/bench-options.js';
+import { readBenchFlags } from '../src/flags/bench/read.js';
 import { startSimulatedServer } from '../src/server/start.js';
 import { noiseJpeg } from '../src/workload/media/jpeg.js';
 import { runCli, tempDir, words } from './support/cli.js';

@@ -2,7 +2,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
 import { runBench } from '../../dist/bench/run.js';
-import { readBenchFlags } from '../../dist/cli/bench-options.js';
+import { readBenchFlags } from '../../dist/flags/bench/read.js';
 import { seededRandom } from '../../dist/random/random.js';
 import { encodeEntry, HEADER_LINE } from '../../dist/record/format.js';
 import { createDetokenizer } from '../../dist/server/simulated/tokenizer.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { type Shape, syntheticRun } from '../../test/support/synthetic-run.js';
-import { createMarks } from '../cli/watch-marks.js';
+import { createMarks } from '../jobs/watch/marks.js';
 import { seededRandom } from '../random/random.js';
 import type { Run } from '../record/run.js';
 import type { ServerSample } from '../record/sample.js';

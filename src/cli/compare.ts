@@ -4,18 +4,18 @@ import { analyseInOrder } from '../analysis/analyse.js';
 import { compare } from '../analysis/compare/compare.js';
 import { gateOf } from '../analysis/compare/gate.js';
 import { InputError, reasonOf } from '../errors/errors.js';
+import { parseFlags, sayOnStderr } from '../flags/parse.js';
+import { grouped } from '../flags/table.js';
+import { number, SWITCH, text } from '../flags/values.js';
 import { join } from '../importers/join.js';
 import { readSources } from '../importers/read.js';
+import { checkOutputOf, identityOf, writeOutputFile } from '../jobs/files/output-file.js';
 import type { Run } from '../record/run.js';
 import { renderComparisonHtml } from '../report/comparison-html.js';
 import { comparisonReportOf } from '../report/comparison-json.js';
 import { renderComparison, renderComparisonMarkdown } from '../report/comparison-text.js';
 import { printable } from '../terminal/text.js';
 import { sourceOf } from './evidence-files.js';
-import { parseFlags, sayOnStderr } from './flags/parse.js';
-import { grouped } from './flags/table.js';
-import { number, SWITCH, text } from './flags/values.js';
-import { checkOutputOf, identityOf, writeOutputFile } from './output-file.js';
 import { jsonText, screenOf } from './show.js';
 
 const COMPARE = {

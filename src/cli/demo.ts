@@ -2,17 +2,17 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Analysis } from '../analysis/analyse.js';
+import { parseFlags } from '../flags/parse.js';
+import { grouped } from '../flags/table.js';
+import { text } from '../flags/values.js';
+import { saveHtml } from '../jobs/files/html-file.js';
+import { checkWritable } from '../jobs/files/output-file.js';
 import { startSimulatedServer } from '../server/start.js';
 import { shellWord, wrap } from '../terminal/text.js';
 import { run as bench } from './bench.js';
 import { ONE_IN_SIX_MINUTES } from './demo/one-in-six-minutes.js';
 import type { Story } from './demo/story.js';
 import { THIRTY_SIX_OF_FIFTY } from './demo/thirty-six-of-fifty.js';
-import { parseFlags } from './flags/parse.js';
-import { grouped } from './flags/table.js';
-import { text } from './flags/values.js';
-import { saveHtml } from './html-file.js';
-import { checkWritable } from './output-file.js';
 import { screenOf } from './show.js';
 
 const DEMO = {

@@ -1,15 +1,15 @@
 import { analyseInOrder } from '../analysis/analyse.js';
 import { plural } from '../analysis/phrases.js';
 import { InputError } from '../errors/errors.js';
+import { parseFlags, sayOnStderr } from '../flags/parse.js';
+import { grouped } from '../flags/table.js';
+import { SWITCH, text } from '../flags/values.js';
 import { join } from '../importers/join.js';
 import { type FileContents, readSources } from '../importers/read.js';
+import { checkOutputOf, identityOf } from '../jobs/files/output-file.js';
+import { saveOutputs } from '../jobs/files/outputs.js';
 import { printable } from '../terminal/text.js';
 import { sourceOf } from './evidence-files.js';
-import { parseFlags, sayOnStderr } from './flags/parse.js';
-import { grouped } from './flags/table.js';
-import { SWITCH, text } from './flags/values.js';
-import { checkOutputOf, identityOf } from './output-file.js';
-import { saveOutputs } from './save-outputs.js';
 import { showReport } from './show.js';
 
 const DIAGNOSE = {

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { fstatSync, readFileSync, writeFileSync } from 'node:fs';
 import { codeOf, InputError, RunError, reasonOf } from '../errors/errors.js';
-import { helpWidth, joinSections, renderExamples, renderRows, wrap } from './flags/help.js';
-import { nearest } from './flags/names.js';
-import { quoted } from './flags/values.js';
+import { helpWidth, joinSections, renderExamples, renderRows, wrap } from '../flags/help.js';
+import { nearest } from '../flags/names.js';
+import { quoted } from '../flags/values.js';
 
 interface Entry {
   name: string;

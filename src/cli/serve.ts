@@ -1,10 +1,10 @@
+import { sayOnStderr } from '../flags/parse.js';
+import { readFaultFlags } from '../flags/serve/faults.js';
+import { logOptions } from '../flags/serve/log.js';
+import { parseServe } from '../flags/serve/read.js';
 import { createPlanter } from '../server/faults/planter.js';
 import type { Simulation } from '../server/simulated/engine.js';
 import { type ServerOptions, startServer, startSimulatedServer } from '../server/start.js';
-import { sayOnStderr } from './flags/parse.js';
-import { readFaultFlags } from './serve-fault-flags.js';
-import { logOptions } from './serve-log.js';
-import { parseServe } from './serve-parse.js';
 
 export async function run(argv: string[]): Promise<number> {
   const parsed = parseServe(argv, sayOnStderr);

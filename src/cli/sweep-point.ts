@@ -7,10 +7,10 @@ import type { RunContext } from '../bench/plan.js';
 import { runBench } from '../bench/run.js';
 import { secretsOf } from '../client/address.js';
 import { isAlive } from '../client/probe.js';
+import type { BenchOutput } from '../flags/bench/read.js';
 import { addEntry, type Entry } from '../record/entry.js';
 import { outcomeOf } from '../record/outcome.js';
 import type { Run, RunEnd, SweepSetup } from '../record/run.js';
-import type { BenchOutput } from './bench-options.js';
 import { putMeasuringFirst } from './one-core.js';
 import { type Progress, startProgress } from './progress.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readSweepFlags } from './sweep-options.js';
+import { readSweepFlags } from '../flags/sweep.js';
 import { sizeAt } from './sweep-size.js';
 
 const EMBEDDINGS = '--backend openai-embeddings --random-batch-size 16';

@@ -1,7 +1,7 @@
 import { plural } from '../analysis/phrases.js';
 import type { Point } from '../analysis/sweep/point.js';
 import { requestsFor } from '../analysis/sweep/size.js';
-import type { SweepOptions } from './sweep-options.js';
+import type { SweepOptions } from '../flags/sweep.js';
 
 /** A point's `--num-prompts`, and its size in words. That flag counts inputs, while a load counts batches of them. */
 export function sizeAt(

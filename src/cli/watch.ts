@@ -1,139 +1,24 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { type Analysis, analyse } from '../analysis/analyse.js';
-import { duration, plural } from '../analysis/phrases.js';
-import { withoutCredentials } from '../client/address.js';
-import type { Address } from '../client/api.js';
-import { codeOf, RunError, reasonOf } from '../errors/errors.js';
-import { printable } from '../terminal/text.js';
-import { clockFrom } from '../watch/clock.js';
-import { fleetReader } from '../watch/fleet.js';
-import { metricsReader } from '../watch/poll.js';
-import { type ProxyThread, startProxyThread } from '../watch/proxy-thread.js';
-import { createWatch, type Status } from '../watch/start.js';
+import { readWatchFlags } from '../flags/watch.js';
+import { runWatch } from '../jobs/watch/watch.js';
 import type { Mark } from '../web/live-state.js';
-import { servePage } from '../web/serve.js';
 import { EXIT_INTERRUPTED, interruptSignal } from './interrupt.js';
-import { startRecordFile } from './record-file.js';
+import { say } from './say.js';
 import { showReport } from './show.js';
-import { readWatchFlags } from './watch-flags.js';
-import { createMarks } from './watch-marks.js';
-import { pageSourceOf } from './watch-state.js';
 
-/** Findings are drawn from this much of the past. */
-const JUDGED_MS = 15 * 60_000;
-const LOOK_MS = 500;
-/** After each analysis, rest this many times as long as it took. */
-const REST_TIMES = 9;
-
-const say = (line: string): void => void process.stderr.write(`${printable(line)}\n`);
-const timeOfDay = (): string => new Date().toTimeString().slice(0, 8);
+const sayTimed = (line: string): void => say(`${new Date().toTimeString().slice(0, 8)} ${line}`);
 
 function sayMark({ summary, cause, confidence, evidence, fix }: Mark): void {
-  say(`${timeOfDay()} ${summary}${cause === 'undetermined' ? '' : ` (${confidence})`}`);
+  sayTimed(`${summary}${cause === 'undetermined' ? '' : ` (${confidence})`}`);
   for (const line of [...evidence, `Fix: ${fix}`]) say(`  ${line}`);
 }
 
-function statusLine(url: string, { state, reason, sinceMs }: Status, before: Status): string {
-  if (state === 'down') return `${reason?.includes(url) ? '' : `Cannot read ${url}: `}${reason}. Still trying.`;
-  if (state === 'absent') return `No metrics at ${url}: ${reason}. Still trying.`;
-  return before.state === 'starting' ? `Reading ${url}` : `${url} is back after ${duration(sinceMs - before.sinceMs)}.`;
-}
-
-function cannotListen(host: string, port: number): (error: unknown) => never {
-  return (error) => {
-    const code = codeOf(error);
-    if (code === 'EADDRINUSE')
-      throw new RunError(`port ${port} on ${host} is in use. Give --ui-port another, or 0 for a free one.`);
-    throw new RunError(`cannot listen on port ${port} of ${host}: ${reasonOf(error)}. Check --bind and --ui-port.`);
-  };
-}
-
 export async function run(argv: string[], env = process.env): Promise<number> {
-  const options = readWatchFlags(argv, env);
-  if (!options) return 0;
-  const { address, prometheus, intervalMs } = options;
-  const { host, allowedHosts } = options.page;
-  const [zeroNs, epochMs] = [process.hrtime.bigint(), Date.now()];
-  const now = clockFrom(zeroNs);
-  const stop = new AbortController();
-  const interrupted = interruptSignal();
-  interrupted.addEventListener('abort', () => stop.abort());
-
-  let recordError: string | undefined;
-  const record = startRecordFile(options.recordPath, undefined, say, (message) => {
-    recordError = message;
-    say(`Warning: ${message}`);
-  });
-  const fleet = prometheus && fleetReader(prometheus, { epochMs, intervalMs, now });
-  const sourceUrl = withoutCredentials(prometheus?.url ?? `${address?.baseUrl}/metrics`);
-  const watch = createWatch({
-    address,
-    read: fleet?.read ?? metricsReader(address as Address, now),
-    intervalMs,
-    epochMs,
-    now,
-    onEntry: record.append,
-    onStatus: (status, before) => say(`${timeOfDay()} ${statusLine(sourceUrl, status, before)}`),
-  });
-  const marks = createMarks();
-  let proxy: ProxyThread | undefined;
-  const inFlight = async () => (await proxy?.inFlight()) ?? [];
-  const source = pageSourceOf({ watch, marks, inFlight, now, epochMs, readRange: fleet?.readRange }, () => ({
-    baseUrl: address?.baseUrl,
-    source: { kind: fleet ? 'prometheus' : 'metrics', url: sourceUrl, ...watch.status() },
-    proxyUrl: proxy?.url,
-    stopLoops: options.proxy?.stopLoops ?? false,
-    recordPath: record.path() ?? '',
-    recordError,
-  }));
-
-  async function look(): Promise<Analysis> {
-    const running = await inFlight();
-    const analysis = analyse(watch.runOf(now() - JUDGED_MS, now(), running));
-    for (const mark of marks.update(analysis, now())) sayMark(mark);
-    return analysis;
-  }
-
-  let page: Awaited<ReturnType<typeof servePage>> | undefined;
-  try {
-    page = await servePage(source, options.page).catch(cannotListen(host, options.page.port));
-    if (options.proxy) {
-      const settings = { ...options.proxy, host, allowedHosts, zeroNs };
-      const listeners = { onRequest: watch.addRequest, say, onLost: (error: Error) => stop.abort(error) };
-      proxy = await startProxyThread(settings, listeners);
-    }
-    const polling = watch.begin(stop.signal).catch((error: unknown) => stop.abort(error));
-    if (proxy) say(`Proxy: ${proxy.url} (point the app here; it forwards to ${address?.baseUrl})`);
-    say(`Page: ${page.url}`);
-    if (!/^(127\.|::1$|localhost$)/.test(host)) say(`Warning: anyone who can reach ${host} can use these ports.`);
-
-    let hasFaulted = false;
-    while (!stop.signal.aborted) {
-      const startMs = now();
-      // A fault in a rule must not take the app's proxy down.
-      await look().catch((error: unknown) => {
-        if (!hasFaulted) say(`Warning: the analysis failed: ${reasonOf(error)}. The record goes on.`);
-        hasFaulted = true;
-      });
-      const restMs = Math.max(LOOK_MS, REST_TIMES * (now() - startMs));
-      await sleep(restMs, undefined, { signal: stop.signal }).catch(() => {});
-    }
-    await Promise.all([polling, proxy?.close()]);
-    watch.end();
-  } finally {
-    page?.close();
-    record.close();
-  }
-
-  const last = watch.runOf(-Infinity, now(), []);
-  const fromMs = watch.window.requestsFromMs();
-  const samples = watch.window.samplesBetween(now() - JUDGED_MS, now());
-  showReport([analyse({ ...last, samples })], options.output);
-  if (fromMs !== undefined || now() > JUDGED_MS) {
-    const requests = proxy ? `${plural(last.requests.length, 'request')} and the last ` : '';
-    say(`This covers the last ${requests}15 minutes of metrics. inquest diagnose on the record covers it all.`);
-  }
-  say(record.lastLine());
-  if (!interrupted.aborted) throw stop.signal.reason;
+  const flags = readWatchFlags(argv, env);
+  if (!flags) return 0;
+  const hooks = { signal: interruptSignal(), say, onStatus: sayTimed, onMark: sayMark };
+  const { analysis, remarks, fault } = await runWatch(flags, hooks);
+  showReport([analysis], flags.output);
+  for (const line of remarks) say(line);
+  if (fault) throw fault;
   return EXIT_INTERRUPTED;
 }

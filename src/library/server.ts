@@ -1,6 +1,6 @@
-import { readFaultFlags } from '../cli/serve-fault-flags.js';
-import { parseServe } from '../cli/serve-parse.js';
 import { InputError } from '../errors/errors.js';
+import { readFaultFlags } from '../flags/serve/faults.js';
+import { parseServe } from '../flags/serve/read.js';
 import { startSimulatedServer as start } from '../server/start.js';
 import { argvOf } from './flags.js';
 

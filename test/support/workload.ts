@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { withDatasetFetched } from '../../src/bench/fetch-dataset.js';
-import { readBenchFlags } from '../../src/cli/bench-options.js';
+import { readBenchFlags } from '../../src/flags/bench/read.js';
 import type { Tokenizer } from '../../src/tokenizer/tokenizer.js';
 import { checkDataset, loadPrompts } from '../../src/workload/prompts.js';
 import { tempDir, words } from './cli.js';
