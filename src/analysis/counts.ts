@@ -1,7 +1,7 @@
+import { hasFullAccount } from '../record/holds.js';
 import { outcomeOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import type { Run } from '../record/run.js';
-import { isOwnRun } from './imported.js';
 
 export interface Counts {
   planned: number;
@@ -19,7 +19,7 @@ export function knownCountsOf(run: Run, measured: RequestRecord[]): KnownCounts 
   const { metrics = {} } = reported;
   const claimed = reported.succeeded ?? metrics.completed;
   // Arrays that were cut short hold fewer requests than the tool counted.
-  if (isOwnRun(run) || (measured.length > 0 && measured.length >= Math.max(claimed ?? 0, setup.planned ?? 0))) {
+  if (hasFullAccount(run) || (measured.length > 0 && measured.length >= Math.max(claimed ?? 0, setup.planned ?? 0))) {
     const [succeeded, failed] = [countOf('succeeded'), countOf('failed')];
     return { planned: measured.length, succeeded, failed, unfinished: measured.length - succeeded - failed };
   }

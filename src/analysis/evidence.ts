@@ -1,3 +1,4 @@
+import { hasFullAccount } from '../record/holds.js';
 import { outcomeOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import type { Run } from '../record/run.js';
@@ -5,7 +6,6 @@ import { plannedIndexes } from '../record/share.js';
 import { type Counts, type KnownCounts, knownCountsOf, leastCountsOf } from './counts.js';
 import { type Failure, failureOf } from './failure/failure.js';
 import { loggedFailuresOf, printedFailuresOf, withLoggedWords } from './failure/loose.js';
-import { isOwnRun, withImportsRead } from './imported.js';
 import { type Metrics, metricsOf } from './metrics.js';
 import { findSlow } from './slow/find-slow.js';
 import type { SlowRequest } from './slow/slow-request.js';
@@ -43,7 +43,7 @@ function turnFinder(turns: readonly number[] = []): (index: number) => Pick<Requ
 function planOf(run: Run): RequestRecord[] {
   const { requests, setup } = run;
   const measured = requests.filter((request) => request.phase === 'measured');
-  if (isOwnRun(run) && measured.length < (setup.planned ?? 0)) {
+  if (hasFullAccount(run) && measured.length < (setup.planned ?? 0)) {
     const seen = new Set(measured.map((request) => request.index));
     const turnAt = turnFinder(setup.workload?.turns);
     for (const index of plannedIndexes(setup)) {
@@ -69,8 +69,7 @@ function failuresOf(run: Run, failed: RequestRecord[]): Failure[] {
   return seen.length > 0 || run.requests.length > 0 ? withLoggedWords(seen, logged) : logged;
 }
 
-export function evidenceOf(given: Run): Evidence {
-  const run = withImportsRead(given);
+export function evidenceOf(run: Run): Evidence {
   const measured = planOf(run);
   const succeeded = measured.filter((request) => outcomeOf(request) === 'succeeded');
   const failed = measured.filter((request) => outcomeOf(request) === 'failed');

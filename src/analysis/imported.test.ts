@@ -1,11 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { finishImport } from '../importers/bench/finish.js';
 import { reportOf } from '../report/json.js';
 import { renderReported } from '../report/summary.js';
 import { renderFindings } from '../report/terminal.js';
 import { analyse, analyseInOrder } from './analyse.js';
 
-const runOf = (given) => ({ setup: {}, server: {}, requests: [], ...given });
+const runOf = (given) => finishImport({ setup: {}, server: {}, requests: [], ...given });
 const reportFor = (given) => reportOf([analyse(runOf(given))]).runs[0];
 const textFor = (given) => renderFindings(analyse(runOf(given)), { columns: Infinity, colour: false });
 const failuresOf = (given) =>

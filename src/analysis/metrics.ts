@@ -1,11 +1,11 @@
 // The figures of vLLM's result file. docs/metrics.md gives each formula.
 
+import { hasFullAccount, hasStartTimes } from '../record/holds.js';
 import { inputTokensOf, outcomeOf, outputTokensOf } from '../record/outcome.js';
 import { isPooling } from '../record/pooling.js';
 import { roundMs } from '../record/precision.js';
 import type { RequestRecord } from '../record/request.js';
 import type { LatencyMetric, Run, Setup } from '../record/run.js';
-import { isOwnRun, isUnplaced } from './imported.js';
 import { e2elMsOf, lastTokenMsOf, tpotMsOf, ttftMsOf } from './latency.js';
 import { peakConcurrency, peakTokensPerSecond } from './peaks.js';
 import { mean, percentilesInPlace, standardDeviation } from './statistics.js';
@@ -27,12 +27,12 @@ export function selectedPercentilesOf(setup: Setup): number[] {
 /** Another tool's figures stand as it gave them, right or wrong. Its requests fill in only the latencies it left out. */
 export function metricsOf(run: Run): Metrics {
   const own = measuredMetricsOf(run);
-  if (isOwnRun(run)) return own;
+  if (hasFullAccount(run)) return own;
   const { succeeded, failed, metrics: given = {} } = run.reported ?? {};
   const isWhole = run.requests.length > 0 && run.requests.length >= (succeeded ?? 0);
   const metrics: Metrics = {};
   for (const [key, value] of Object.entries(own)) {
-    metrics[key] = isWhole && (!isUnplaced(run) || /_ms$|_tokens$/.test(key)) && key !== 'failed' ? value : null;
+    metrics[key] = isWhole && (hasStartTimes(run) || /_ms$|_tokens$/.test(key)) && key !== 'failed' ? value : null;
   }
   for (const [key, value] of Object.entries({ completed: succeeded, failed, ...given })) {
     if (known(value) !== null) metrics[key] = known(value);

@@ -1,7 +1,7 @@
+import { hasStartTimes } from '../record/holds.js';
 import { outputTokensOf, tokenEventsOf } from '../record/outcome.js';
 import { isPooling } from '../record/pooling.js';
 import type { Evidence } from './evidence.js';
-import { isUnplaced } from './imported.js';
 import { BATCHES, type Interval, ratioInterval } from './intervals.js';
 
 const NO_GAPS = new Float32Array();
@@ -20,7 +20,7 @@ export interface SteadyState {
  */
 export function steadyStateOf({ run, measured, succeeded, metrics }: Evidence): SteadyState | undefined {
   const latencyMs = metrics.median_e2el_ms;
-  if (run.setup.rampUp || isPooling(run.setup) || isUnplaced(run) || !latencyMs || succeeded.length < BATCHES)
+  if (run.setup.rampUp || isPooling(run.setup) || !hasStartTimes(run) || !latencyMs || succeeded.length < BATCHES)
     return undefined;
   const fromMs = measured.reduce((first, { startMs = Infinity }) => Math.min(first, startMs), Infinity) + latencyMs;
   const toMs = measured.reduce((last, { startMs = -Infinity }) => Math.max(last, startMs), -Infinity);

@@ -1,10 +1,10 @@
 import type { Analysis } from '../analysis/analyse.js';
 import { seriesSpreadOf } from '../analysis/compare/series.js';
 import { FIGURES } from '../analysis/finding.js';
-import { isOwnRun } from '../analysis/imported.js';
 import { list, plural, whole } from '../analysis/phrases.js';
 import { sweepOf } from '../analysis/sweep/sweep.js';
 import { isDoubted } from '../analysis/trust.js';
+import { hasFullAccount } from '../record/holds.js';
 import { renderSpread } from '../report/comparison-text.js';
 import { renderTurns } from '../report/conversations.js';
 import { reportOf } from '../report/json.js';
@@ -55,7 +55,7 @@ export function showReport(
     const { run, counts, metrics } = analysis;
     if (analyses.length > 1) process.stdout.write(`${i === 0 ? '' : '\n'}Run ${i + 1} of ${analyses.length}\n`);
     const own = counts.succeeded + counts.failed > 0 ? renderSummary(run, metrics) : undefined;
-    const summary = isOwnRun(run) ? own : renderReported(run, metrics);
+    const summary = hasFullAccount(run) ? own : renderReported(run, metrics);
     if (summary !== undefined) process.stdout.write(`${summary.trimEnd()}\n\n`);
     process.stdout.write(renderTurns(analysis, verbose, screen.columns) + renderFindings(analysis, screen));
   }

@@ -2,6 +2,7 @@
 import type { Run } from '../record/run.js';
 import { agreed, filled, modelConflict, runConflict, sameDuration, serverConflict } from './agreement.js';
 import { align, type Log } from './align.js';
+import { finishImport } from './bench/finish.js';
 import { withDumps } from './join-dumps.js';
 import { attached, cutTo, shifted, withLog } from './join-log.js';
 import { mergeShards } from './merge-shards.js';
@@ -211,5 +212,5 @@ export function join(files: FileContents[]): Incident {
   // What a server says of itself outweighs the command that is said to have started it.
   const strays = [...addLogs(groups, found, incident), ...addDumps(groups, found, incident)];
   addCommands(groups, found, 'serve-command', incident);
-  return { ...incident, runs: [...groups.map(({ run }) => run), ...strays] };
+  return { ...incident, runs: [...groups.map(({ run }) => finishImport(run)), ...strays] };
 }

@@ -1,15 +1,8 @@
 // What another benchmark said about its run. Its verdicts are claims, which the analysis checks.
+import type { Exchange } from './request.js';
 
-/** That tool's verdict on one request. */
-export interface ImportedRequest {
-  succeeded: boolean;
-  /** Its error text as it stands, often a Python traceback or a bare status phrase. */
-  error?: string;
-  /** Its own count of the answer's tokens. */
-  outputTokens?: number;
-  /** The file gave durations but no start time, so this request's times all count from 0. */
-  unplaced?: boolean;
-}
+/** What an error's text tells of the exchange. */
+export type ErrorFacts = Pick<Exchange, 'status' | 'errorBody' | 'transportError'>;
 
 export interface Reported {
   tool?: 'vllm' | 'sglang';
@@ -19,7 +12,7 @@ export interface Reported {
   /** Its figures, under the keys of vLLM's result file. */
   metrics?: Record<string, number>;
   /** Errors that it printed without saying which requests they belong to. */
-  errors?: { text: string; count: number }[];
+  errors?: (ErrorFacts & { text: string; count: number })[];
   /** Its first, unmeasured request failed, so that the run never began. */
   initialTestFailed?: boolean;
   /** The last time that its console printed before it sent anything, read as UTC. Its year means nothing. */

@@ -1,7 +1,6 @@
 // What happened to one request. Facts only: outcomes, latencies and causes are derived from them.
 // An absent field means that the evidence does not give it. Times are milliseconds on the run's clock.
 import type { Gaps } from './gaps.js';
-import type { ImportedRequest } from './reported.js';
 
 /** Only `measured` requests count in the figures. */
 export type Phase = 'measured' | 'ready-check' | 'warmup' | 'recheck';
@@ -16,9 +15,13 @@ export interface TransportError {
    * - `timeout`: the client gave up; with the code `APP_HUNG_UP`, the app behind the proxy did
    * - `malformed`: the bytes were not valid HTTP or a valid event, or went past a size limit
    * - `stopped`: the run was stopped while the request was in flight
+   * - `unknown`: another client failed it, and its words do not say how
    */
-  kind: 'connect' | 'tls' | 'proxy' | 'closed' | 'timeout' | 'malformed' | 'stopped';
-  /** The system's code, such as `ECONNRESET`. */
+  kind: 'connect' | 'tls' | 'proxy' | 'closed' | 'timeout' | 'malformed' | 'stopped' | 'unknown';
+  /**
+   * The system's code, such as `ECONNRESET`. Of another client: `CLIENT_LIMIT` and `CLIENT_JSON` (its parser gave up),
+   * `NO_TOKEN` (it saw none), `UNNOTICED` (none came, and it counted a success), `LOST_EVENT` (it dropped an error event).
+   */
   code?: string;
   message: string;
 }
@@ -105,6 +108,17 @@ export interface SeenLoop {
   stopped: boolean;
   /** Its first turn. Only with `--record-text`. */
   passage?: string;
+}
+
+/** Another benchmark's verdict on one request. */
+export interface ImportedRequest {
+  succeeded: boolean;
+  /** Its error text as it stands, often a Python traceback or a bare status phrase. */
+  error?: string;
+  /** Its own count of the answer's tokens. */
+  outputTokens?: number;
+  /** The file gave durations but no start time, so this request's start is laid out, not measured. */
+  unplaced?: boolean;
 }
 
 export interface RequestRecord extends Exchange {

@@ -3,8 +3,7 @@
 
 import { isObject } from '../json/values.js';
 import type { LogFacts, ServerEvent } from './event.js';
-import type { ImportedRequest } from './reported.js';
-import type { RequestRecord, SeenLoop, ServerTimings, TransportError, Usage } from './request.js';
+import type { ImportedRequest, RequestRecord, SeenLoop, ServerTimings, TransportError, Usage } from './request.js';
 import type {
   ClientLoad,
   ClockOffset,
@@ -97,7 +96,7 @@ export const requestFault = fields<Omit<RequestRecord, 'gapsMs' | 'digest'>>(
     errorBody: text,
     transportError: fields<TransportError>(
       {
-        kind: oneOf('connect', 'tls', 'proxy', 'closed', 'timeout', 'malformed', 'stopped'),
+        kind: oneOf('connect', 'tls', 'proxy', 'closed', 'timeout', 'malformed', 'stopped', 'unknown'),
         code: text,
         message: text,
       },

@@ -1,6 +1,6 @@
 import type { Analysis } from '../analysis/analyse.js';
-import { isOwnRun } from '../analysis/imported.js';
 import { plural, whole } from '../analysis/phrases.js';
+import { hasFullAccount } from '../record/holds.js';
 
 function watchedLineOf({ requests, samples = [] }: Analysis['run'], succeeded: number): string | undefined {
   if (succeeded > 0) return `${plural(succeeded, 'request')} succeeded. None failed or was slow.`;
@@ -16,7 +16,7 @@ export function calmLineOf({ run, known, metrics }: Analysis): string | undefine
     const where = run.server.simulated ? ' (simulated server)' : '';
     return `All ${whole(known.succeeded)} requests succeeded, with no fault or bias found${where}.`;
   }
-  if (isOwnRun(run)) return undefined;
+  if (hasFullAccount(run)) return undefined;
   if (known.succeeded) {
     return `${plural(known.succeeded, 'request')} succeeded; the evidence does not say how many were sent. Otherwise ${noDoubt}`;
   }

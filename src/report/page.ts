@@ -1,9 +1,9 @@
 import type { Analysis } from '../analysis/analyse.js';
-import { isUnplaced } from '../analysis/imported.js';
 import { lanesOf, queueWaitsOf } from '../analysis/lanes.js';
 import { marksOf } from '../analysis/marks.js';
 import { type Panels, panelsOf, type Range } from '../analysis/panels.js';
 import { sweepOf } from '../analysis/sweep/sweep.js';
+import { hasStartTimes } from '../record/holds.js';
 import { isPooling } from '../record/pooling.js';
 import type { Run } from '../record/run.js';
 import { turnTableOf } from './conversations.js';
@@ -69,7 +69,7 @@ function pageRunOf(analysis: Analysis, curveSteps: number, { range, nowMs }: Pag
     turns: turnTableOf(analysis),
     panels: serverPanelsOf(run, range),
     // The analysis lays out requests with no start time by a guess, which a timeline would show as fact.
-    lanes: isUnplaced(run) ? { ...lanes, startMs: lanes.startMs.map(() => null) } : lanes,
+    lanes: !hasStartTimes(run) ? { ...lanes, startMs: lanes.startMs.map(() => null) } : lanes,
     marks: marksOf(analysis).map((mark) => ({
       ...mark,
       finding: findings.indexOf(analysis.findings[mark.finding] as (typeof findings)[number]),

@@ -1,9 +1,9 @@
 import pc from 'picocolors';
 import type { Analysis } from '../analysis/analyse.js';
 import type { Finding } from '../analysis/finding.js';
-import { isOwnRun } from '../analysis/imported.js';
 import { list, plural, whole } from '../analysis/phrases.js';
 import { isDoubted } from '../analysis/trust.js';
+import { hasFullAccount } from '../record/holds.js';
 import { printable, shellWord } from '../terminal/text.js';
 import { calmLineOf } from './calm.js';
 import { unsentNotices } from './conversations.js';
@@ -74,7 +74,7 @@ function findingLines(finding: Finding, detail: Detail, columns: number, colours
 
 export function stopNotice(analysis: Analysis): string | undefined {
   const { run, counts } = analysis;
-  if (!isOwnRun(run) || counts.unfinished === 0 || (run.end?.stopped === 'cannot-run' && counts.failed === 0))
+  if (!hasFullAccount(run) || counts.unfinished === 0 || (run.end?.stopped === 'cannot-run' && counts.failed === 0))
     return undefined;
   // Requests are always in flight on a live server.
   if (run.setup.watched) return undefined;
@@ -111,7 +111,7 @@ function omissionOf({ shown, verdicts, extras }: Layout, paths: string[], column
 /** The failures' own findings and the verdicts already say how much of the plan is missing. */
 function isSaidElsewhere({ cause }: Finding, { run, counts, findings }: Analysis): boolean {
   if (cause !== 'survivor-bias' || run.setup.workload?.overflow?.action === 'skip') return false;
-  if (!isOwnRun(run)) {
+  if (!hasFullAccount(run)) {
     const counted = `${whole(counts.failed)} of ${plural(counts.planned, 'request')} failed`;
     return counts.unfinished === 0 && findings.some(({ summary }) => summary.startsWith(counted));
   }
@@ -165,7 +165,7 @@ function linesOf(analysis: Analysis, layout: Layout, { columns, colour, verbose,
     else blocks.push(lines);
   }
   const hasFigures = counts.succeeded > 0 && Object.values(trust).some(({ verdict }) => verdict !== 'unknown');
-  const isVoid = !isOwnRun(analysis.run) && counts.succeeded === 0 && Boolean(analysis.metrics.completed);
+  const isVoid = !hasFullAccount(analysis.run) && counts.succeeded === 0 && Boolean(analysis.metrics.completed);
   if (isCalm)
     blocks.push(
       paragraph(calmLineOf(analysis) ?? '', '', columns).flatMap((line) => (line ? colours.green(line) : [])),
@@ -201,7 +201,7 @@ export function renderFindings(analysis: Analysis, screen: Screen): string {
       0,
     );
   // What is inferred from another tool's totals stands or falls with its arithmetic, which a pipe has room for.
-  const keepsWorst = rows === undefined && (!isOwnRun(analysis.run) || findings.length === 1);
+  const keepsWorst = rows === undefined && (!hasFullAccount(analysis.run) || findings.length === 1);
   const layout = fittedLayout(findings, keepsWorst, (each) => verbose || rowsOf(each) <= maxRows);
   return linesOf(analysis, layout, screen)
     .map((line) => `${line}\n`)

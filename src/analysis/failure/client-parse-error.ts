@@ -1,4 +1,3 @@
-import { PARSE_ERROR } from './client-errors.js';
 import { type FailureRule, quotesOf } from './rule.js';
 
 export const clientParseError: FailureRule = {
@@ -6,7 +5,7 @@ export const clientParseError: FailureRule = {
   title: 'the benchmark client could not parse the stream',
   signal: 'Another client\'s traceback ends in "Chunk too big", UnicodeDecodeError or JSONDecodeError.',
   explain(open) {
-    const failures = open.filter(({ request }) => PARSE_ERROR.test(request.imported?.error ?? ''));
+    const failures = open.filter(({ request }) => request.transportError?.code?.startsWith('CLIENT_'));
     if (failures.length === 0) return undefined;
     // Bad JSON may also be a gateway's page or a cut event. The other errors are limits of the client.
     const isOwnLimit = failures.some(({ words }) => !/JSONDecodeError/.test(words));

@@ -1,6 +1,6 @@
+import { hasFullAccount } from '../../record/holds.js';
 import { inputTokensOf } from '../../record/outcome.js';
 import type { Evidence } from '../evidence.js';
-import { isOwnRun } from '../imported.js';
 import { overflowAdviceOf } from '../overflow-advice.js';
 import { placeOf, span, whole } from '../phrases.js';
 import { serverFlag } from '../server-flags.js';
@@ -20,7 +20,7 @@ interface Refusal {
 }
 
 function statedBy({ request, words, status, inStream }: Failure): Overflow | undefined {
-  if (status === undefined && !inStream) return undefined;
+  if (status === undefined && !inStream && request.transportError?.kind !== 'unknown') return undefined;
   const stated = readOverflow(words);
   if (stated?.limit !== undefined) return stated;
   // vLLM computes a missing output limit as the room left, and then rejects its own result.
@@ -31,7 +31,7 @@ function statedBy({ request, words, status, inStream }: Failure): Overflow | und
 function refusalOf(failure: Failure, stated: Overflow | undefined, { run }: Evidence): Refusal {
   // A limit on the prompt alone that is under the served one is that less the output.
   const leftOut = stated?.promptOnly && !stated.kind ? (run.server.maxModelLen ?? 0) - (stated.limit ?? Infinity) : 0;
-  const implied = isOwnRun(run) ? 0 : leftOut > 0 ? leftOut : (run.setup.workload?.outputLen ?? 0);
+  const implied = hasFullAccount(run) ? 0 : leftOut > 0 ? leftOut : (run.setup.workload?.outputLen ?? 0);
   const outputTokens = failure.request.maxTokens ?? stated?.outputTokens ?? implied;
   const counted = failure.request.longestInputTokens ?? failure.request.promptTokens;
   const refusal = { failure, stated, outputTokens };
@@ -57,7 +57,7 @@ function refusedByLength(open: Failure[], { run, succeeded }: Evidence): Failure
   );
   const limit = run.server.maxModelLen;
   if (limit !== undefined) {
-    const output = isOwnRun(run) ? 0 : (run.setup.workload?.outputLen ?? 0);
+    const output = hasFullAccount(run) ? 0 : (run.setup.workload?.outputLen ?? 0);
     const over = silent.filter(
       ({ request, loose }) =>
         !loose && (request.longestInputTokens ?? request.promptTokens ?? 0) + (request.maxTokens ?? output) > limit,
@@ -84,7 +84,7 @@ function fixOf(refusals: Refusal[], limit: number | undefined, { run }: Evidence
   const needed = refusals.reduce((most, one) => Math.max(most, (one.promptTokens ?? 0) + one.outputTokens), 0);
   const isExact = refusals.every((one) => one.precision === '' && one.promptTokens !== undefined);
   const canCut = limit !== undefined && refusals.every((one) => one.outputTokens < limit);
-  const cut = isOwnRun(run) ? `or ${overflowAdviceOf(run)}` : 'or shorten the prompts';
+  const cut = hasFullAccount(run) ? `or ${overflowAdviceOf(run)}` : 'or shorten the prompts';
   const turn = refusals.reduce((first, one) => Math.min(first, one.failure.request.turn ?? 1), Infinity);
   const orElse = turn > 1 ? `or pass --multi-turn-max-turns ${turn - 1}` : canCut ? cut : 'or ask for fewer tokens';
   if (needed <= (limit ?? 0)) return `raise the server's ${serverFlag(kind, 'context')}, ${orElse}.`;

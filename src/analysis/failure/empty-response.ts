@@ -1,7 +1,6 @@
 import { benchLineOf } from '../bench-line.js';
 import type { Evidence } from '../evidence.js';
 import { span } from '../phrases.js';
-import { NO_TOKEN } from './client-errors.js';
 import { type Failure, wasCut } from './failure.js';
 import type { Explanation, FailureRule } from './rule.js';
 
@@ -29,7 +28,7 @@ export const emptyResponse: FailureRule = {
   explain(open, evidence) {
     const failures = open.filter((failure) => {
       const { request, status } = failure;
-      if (request.imported) return request.imported.succeeded || NO_TOKEN.test(request.imported.error ?? '');
+      if (request.imported) return /^(NO_TOKEN|UNNOTICED)$/.test(request.transportError?.code ?? '');
       const ended = request.transportError === undefined || request.finishReason !== undefined || request.done;
       return status === undefined && request.firstTokenMs === undefined && ended && !wasCut(failure);
     });

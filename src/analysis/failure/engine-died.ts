@@ -1,6 +1,6 @@
+import { hasFullAccount } from '../../record/holds.js';
 import type { Evidence } from '../evidence.js';
 import { type Effect, FIGURES } from '../finding.js';
-import { isOwnRun } from '../imported.js';
 import { loggedDeathOf } from '../log/crash-argument.js';
 import { duration, plural } from '../phrases.js';
 import { type Failure, wasCut } from './failure.js';
@@ -63,7 +63,7 @@ const MEMORY_FLAGS: Record<string, string> = {
 
 /** Another tool calls a stream that a death left empty a success, or a failure with no words. */
 function leftEmpty({ request, status, inStream }: Failure): boolean {
-  return status === undefined && !inStream && request.transportError === undefined;
+  return status === undefined && !inStream && request.transportError?.kind === 'unknown';
 }
 
 function ownOutage(candidates: Failure[], stated: Failure[], isLogged: boolean, evidence: Evidence) {
@@ -95,7 +95,7 @@ export const engineDied: FailureRule = {
     const candidates = open.filter(couldFollowDeath);
     const stated = candidates.filter(({ words }) => DEAD_ENGINE.test(words));
     const logged = loggedDeathOf(evidence.run);
-    const { failures, course } = isOwnRun(evidence.run)
+    const { failures, course } = hasFullAccount(evidence.run)
       ? ownOutage(candidates, stated, logged !== undefined, evidence)
       : importedOutage(open, stated, logged !== undefined, evidence);
     if (failures.length === 0) return undefined;

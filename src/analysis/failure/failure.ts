@@ -2,7 +2,6 @@ import { finishedBadly } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { Evidence } from '../evidence.js';
 import { lastTokenMsOf } from '../latency.js';
-import { lastExceptionOf } from './client-errors.js';
 import { type ErrorBody, readErrorBody } from './error-body.js';
 
 /** A failed request, with its error read once. */
@@ -43,12 +42,7 @@ function wordsOf(request: RequestRecord, body: ErrorBody, status: number | undef
   if (request.errorBody !== undefined) return 'an error with no message';
   if (finishedBadly(request)) return `finish reason "${request.finishReason}"`;
   if (request.transportError !== undefined) return request.transportError.message;
-  const { imported } = request;
-  if (imported && !imported.succeeded) {
-    if (imported.error === undefined) return 'an error whose text is not in the file';
-    return lastExceptionOf(imported.error) || 'an error with no message';
-  }
-  if (request.firstTokenMs === undefined || imported) return 'the response held no token';
+  if (request.firstTokenMs === undefined) return 'the response held no token';
   return 'the stream ended with no finish reason and no [DONE]';
 }
 
@@ -70,9 +64,7 @@ export function failureOf(request: RequestRecord): Failure {
 /** The connection or the stream ended early, and nothing said why. */
 export function wasCut({ request, status, inStream }: Failure): boolean {
   if (status !== undefined || inStream || request.finishReason !== undefined || request.done) return false;
-  return request.transportError || request.imported
-    ? request.transportError?.kind === 'closed'
-    : request.firstTokenMs !== undefined;
+  return request.transportError ? request.transportError.kind === 'closed' : request.firstTokenMs !== undefined;
 }
 
 /** The time from the last token, or from the start when none came, to the end. */

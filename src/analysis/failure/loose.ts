@@ -2,7 +2,6 @@
 import type { ServerEvent } from '../../record/event.js';
 import type { Exchange, RequestRecord } from '../../record/request.js';
 import type { Run } from '../../record/run.js';
-import { readClientError } from './client-errors.js';
 import { readOverflow } from './context-wordings.js';
 import { countOf, type Failure, failureOf, isBare } from './failure.js';
 
@@ -15,9 +14,9 @@ function standIn(facts: Exchange & Partial<RequestRecord>): RequestRecord {
 }
 
 export function printedFailuresOf({ reported }: Run): Failure[] {
-  return (reported?.errors ?? []).map(({ text, count }) => {
+  return (reported?.errors ?? []).map(({ text, count, ...facts }) => {
     const phase = reported?.initialTestFailed ? 'ready-check' : 'measured';
-    const request = standIn({ ...readClientError(text), phase, imported: { succeeded: false, error: text } });
+    const request = standIn({ ...facts, phase, imported: { succeeded: false, error: text } });
     return { ...failureOf(request), loose: { from: 'client', count } };
   });
 }
@@ -89,9 +88,9 @@ export function withLoggedWords(failures: Failure[], logged: Failure[]): Failure
   return failures.map((failure) => {
     const { request, status } = failure;
     // To another client, a refusal inside a 200 is an answer with no token.
-    const isEmpty =
-      request.imported && !request.transportError && (request.imported.succeeded || request.status === 200);
-    if (status === undefined ? !isEmpty || request.errorBody?.startsWith('{') : !isBare(failure)) return failure;
+    const { kind, code } = request.transportError ?? {};
+    const isEmpty = kind === 'unknown' && (code === 'UNNOTICED' || request.status === 200);
+    if (status === undefined ? !isEmpty : !isBare(failure)) return failure;
     const alike = [...kinds.values()].filter((one) => one.status === (status ?? 400));
     const told =
       (request.id ? (byId.get(request.id) ?? byId.get(`${request.id}-0`)) : undefined) ??

@@ -1,6 +1,6 @@
+import { hasFullAccount } from '../../record/holds.js';
 import type { Evidence } from '../evidence.js';
 import type { Finding } from '../finding.js';
-import { isOwnRun } from '../imported.js';
 import { placeOf, plural, whole } from '../phrases.js';
 import { admissionRejected } from './admission-rejected.js';
 import { authRejected } from './auth-rejected.js';
@@ -108,7 +108,7 @@ export function failureFindings(evidence: Evidence): Finding[] {
       open = open.filter((failure) => !explained.has(failure));
     }
   }
-  if (!isOwnRun(evidence.run))
+  if (!hasFullAccount(evidence.run))
     findings.push(...inferredFindings(FAILURE_RULES, open, findings, evidence), ...contradictionsOf(evidence));
   return findings.sort((a, b) => b.requests.length - a.requests.length);
 }

@@ -1,4 +1,3 @@
-import { LOST_EVENT } from './client-errors.js';
 import { type FailureRule, landmarkOf, quotesOf } from './rule.js';
 
 export const serverError: FailureRule = {
@@ -10,7 +9,11 @@ export const serverError: FailureRule = {
     const failures = open.filter(({ status = 0, inStream }) => status >= 500 || status === 424 || inStream);
     if (failures.length === 0) return undefined;
     const stayedUp = run.end?.serverAlive === true;
-    if (failures.every(({ words }) => LOST_EVENT.test(words))) {
+    if (
+      failures.every(
+        ({ request, words }) => request.transportError?.code === 'LOST_EVENT' && words === request.errorBody,
+      )
+    ) {
       return {
         failures,
         confidence: 'possible',

@@ -53,7 +53,7 @@ export const serverUnreachable: FailureRule = {
         : (request.endMs ?? 0) > firstAnswerMs;
       if (isLate) return false;
       if (status === 503) return STARTING.test(words);
-      const isHeard = request.status !== undefined || (request.imported && request.transportError === undefined);
+      const isHeard = request.status !== undefined || request.transportError?.kind === 'unknown';
       const silent = request.phase === 'ready-check' && !isHeard;
       return neverConnected(failure) || (silent && request.transportError?.kind !== 'proxy');
     });

@@ -1,6 +1,6 @@
+import { hasFullAccount } from '../../record/holds.js';
 import { benchLineOf } from '../bench-line.js';
 import type { Evidence } from '../evidence.js';
-import { isOwnRun } from '../imported.js';
 import { whole } from '../phrases.js';
 import { exclusionsOf } from './arithmetic.js';
 import { type FailureRule, type Inference, quotesOf } from './rule.js';
@@ -45,7 +45,7 @@ export const undetermined: FailureRule = {
   title: 'cause undetermined',
   signal: 'No cause fits, or several fit equally. The fix names the evidence that would settle it.',
   explain(open, { run }) {
-    if (!isOwnRun(run)) return undefined;
+    if (!hasFullAccount(run)) return undefined;
     return {
       failures: open,
       confidence: 'possible',

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { finishImport } from '../../importers/bench/finish.js';
 import { analyse } from '../analyse.js';
 
 const NOON = Date.UTC(2025, 0, 1, 12);
@@ -129,7 +130,7 @@ describe('crashes', () => {
       },
       imported: { unplaced: true, succeeded: !isCut(index), error: isCut(index) ? 'ClientPayloadError: cut' : '' },
     }));
-    const analysis = analyse({ setup: {}, server: {}, requests, reported: { tool: 'vllm' } });
+    const analysis = analyse(finishImport({ setup: {}, server: {}, requests, reported: { tool: 'vllm' } }));
     expect(causesOf(analysis).includes('engine-died likely')).toBe(died);
   });
 });

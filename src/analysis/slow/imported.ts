@@ -1,8 +1,9 @@
 // Another tool's result keeps no output limits and no finish reasons, and often no start times.
+
+import { hasStartTimes } from '../../record/holds.js';
 import { outputTokensOf } from '../../record/outcome.js';
 import type { Evidence } from '../evidence.js';
 import type { Claim } from '../finding.js';
-import { isUnplaced } from '../imported.js';
 import { percentile } from '../statistics.js';
 import type { SlowExplanation } from './rule.js';
 
@@ -26,12 +27,12 @@ export function tempered(explanation: SlowExplanation, evidence: Evidence): Slow
   if (isLength && slow.some(({ runaway }) => runaway) && standsApart(explanation, evidence)) return explanation;
   let doubt = 'The file keeps no finish reasons and no timings of the client or the server, which would settle it.';
   if (isLength) doubt = 'The file does not keep the output length that each request asked for, which may explain it.';
-  else if (isUnplaced(evidence.run)) doubt = UNPLACED;
+  else if (!hasStartTimes(evidence.run)) doubt = UNPLACED;
   return { ...explanation, confidence: 'possible', evidence: [...explanation.evidence, doubt] };
 }
 
 /** A claim about the run that names requests rests on their times. One from its totals or its server does not. */
 export function temperedClaim(claim: Claim, { run }: Evidence): Claim {
-  if (claim.requests.length === 0 || !isUnplaced(run)) return claim;
+  if (claim.requests.length === 0 || hasStartTimes(run)) return claim;
   return { ...claim, confidence: 'possible', evidence: [...claim.evidence, UNPLACED] };
 }

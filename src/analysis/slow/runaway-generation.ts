@@ -1,6 +1,6 @@
+import { hasFullAccount } from '../../record/holds.js';
 import { outcomeOf, outputTokensOf } from '../../record/outcome.js';
 import type { Evidence } from '../evidence.js';
-import { isOwnRun } from '../imported.js';
 import { duration, plural, quote, whole } from '../phrases.js';
 import { hasTimedRequests } from './load/delays.js';
 import { runawayOnServer } from './logged/long-decode.js';
@@ -35,7 +35,7 @@ function fixOf(slow: SlowRequest[], { run }: Evidence): string {
   const loopStart = slow.reduce((most, { runaway }) => Math.max(most, runaway?.startToken ?? 0), 0);
   const limit = 100 * Math.ceil(Math.max(2 * usual, loopStart) / 100);
   const helps = usual > 0 && slow.every(({ request }) => limit < outputTokensOf(request));
-  const flag = isOwnRun(run) && run.setup.workload ? ` (--output-len ${limit})` : '';
+  const flag = hasFullAccount(run) && run.setup.workload ? ` (--output-len ${limit})` : '';
   const cap = helps ? `set max_tokens to ${limit}${flag}; ` : isLimited ? '' : 'set max_tokens; ';
   if (slow.every(({ runaway }) => runaway?.passage?.trim() === ''))
     return `${cap}bound the whitespace in any grammar or JSON schema.`;

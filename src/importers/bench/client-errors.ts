@@ -1,6 +1,6 @@
 // The error texts of vLLM's and SGLang's benchmark clients, as the facts that our own client would have recorded.
-import type { Exchange, TransportError } from '../../record/request.js';
-import { readOverflow } from './context-wordings.js';
+import type { ErrorFacts } from '../../record/reported.js';
+import type { TransportError } from '../../record/request.js';
 
 /** They keep a refusal's status phrase. SGLang's adds the body after a colon. */
 const PHRASES: [number, string][] = [
@@ -27,10 +27,9 @@ const STATUSES = PHRASES.map(([status, phrase]) => ({
   pattern: new RegExp(`^(?:HTTP )?(?:${status}:? )?${phrase}\\b[.:]?`, 'i'),
 }));
 
-export const NO_TOKEN = /Never received a (valid chunk|token)/;
-export const PARSE_ERROR = /Chunk too big|LineTooLong|UnicodeDecodeError|JSONDecodeError/;
+const NO_TOKEN = /Never received a (valid chunk|token)/;
 /** Older clients look for `choices` in every event, so an error event ends in this and its words are lost. */
-export const LOST_EVENT = /KeyError: \\?'choices\\?'/;
+const LOST_EVENT = /KeyError: \\?'choices\\?'/;
 
 /** The first match wins: a traceback also holds the exceptions that led to its last. */
 const BREAKS: [RegExp, TransportError['kind'], code?: string][] = [
@@ -42,7 +41,8 @@ const BREAKS: [RegExp, TransportError['kind'], code?: string][] = [
   [/ConnectionTimeoutError|Errno 110\] Connect call failed/, 'connect', 'ETIMEDOUT'],
   [/ConnectionRefusedError|Connect call failed|Connection refused/, 'connect', 'ECONNREFUSED'],
   [/ClientConnectorError|Cannot connect to host/, 'connect'],
-  [PARSE_ERROR, 'malformed'],
+  [/Chunk too big|LineTooLong|UnicodeDecodeError/, 'malformed', 'CLIENT_LIMIT'],
+  [/JSONDecodeError/, 'malformed', 'CLIENT_JSON'],
   [/ClientPayloadError|TransferEncodingError|payload is not completed|ended without a terminal event/, 'closed', 'CUT'],
   [
     /ServerDisconnectedError|Server disconnected|Connection ?reset|Broken ?pipe|closing transport|ClientOSError/i,
@@ -52,7 +52,7 @@ const BREAKS: [RegExp, TransportError['kind'], code?: string][] = [
 ];
 
 /** A traceback's last exception, or else the text itself. */
-export function lastExceptionOf(text: string): string {
+function lastExceptionOf(text: string): string {
   const tail = text.slice(-4000);
   return (
     [...tail.matchAll(/(?:^|\s)((?:\w+\.){0,6}[A-Z]\w{0,60}(?:Error|Exception|TooLong)(?::.*)?)$/gm)].at(-1)?.[1] ??
@@ -60,19 +60,20 @@ export function lastExceptionOf(text: string): string {
   );
 }
 
-export function readClientError(error: string): Exchange {
+export function readClientError(error: string | undefined): ErrorFacts {
+  if (error === undefined)
+    return { transportError: { kind: 'unknown', message: 'an error whose text is not in the file' } };
   const text = error.trim();
   for (const { status, pattern } of STATUSES) {
     const phrase = pattern.exec(text)?.[0];
     if (phrase !== undefined) return { status, errorBody: text.slice(phrase.length).trim() || phrase };
   }
-  if (text.startsWith('{') || readOverflow(text.slice(-4000))) return { status: 200, errorBody: text };
-  if (NO_TOKEN.test(text)) return { status: 200 };
-  const message = lastExceptionOf(text);
-  if (LOST_EVENT.test(text)) return { status: 200, errorBody: message };
-  const [, kind, code] = BREAKS.find(([pattern]) => pattern.test(text)) ?? [];
-  if (kind === undefined) return {};
+  if (text.startsWith('{')) return { status: 200, errorBody: text };
+  const message = lastExceptionOf(text) || 'an error with no message';
+  if (NO_TOKEN.test(text)) return { status: 200, transportError: { kind: 'unknown', code: 'NO_TOKEN', message } };
+  if (LOST_EVENT.test(text))
+    return { status: 200, errorBody: message, transportError: { kind: 'unknown', code: 'LOST_EVENT', message } };
+  const [, kind = 'unknown', code] = BREAKS.find(([pattern]) => pattern.test(text)) ?? [];
   // aiohttp gives a cut body the code 400, which is its parser's and no HTTP status.
-  if (code === 'CUT' || kind === 'malformed') return { status: 200, transportError: { kind, message } };
-  return { transportError: { kind, code, message } };
+  return { ...((code === 'CUT' || kind === 'malformed') && { status: 200 }), transportError: { kind, code, message } };
 }
