@@ -4,9 +4,7 @@
 import { parseArgs } from 'node:util';
 import { analyse } from '../dist/analysis/analyse.js';
 import { isPartial, spreadOf } from '../dist/analysis/compare/measures.js';
-import { sourceOf } from '../dist/cli/evidence-files.js';
-import { join } from '../dist/importers/join.js';
-import { readSources } from '../dist/importers/read.js';
+import { readEvidence } from '../dist/jobs/files/evidence.js';
 import { measuredNoise, modelNoise, trials } from './compare-trials.mjs';
 
 const { values, positionals } = parseArgs({
@@ -32,7 +30,7 @@ const noises = {
   'shared 5%, own 2.5%': modelNoise(0.05, 0.025),
 };
 for (const path of positionals) {
-  const { runs } = join(await readSources([sourceOf(path)]));
+  const { runs } = await readEvidence([path], { say: console.error });
   const analyses = runs.map((run) => analyse(run)).filter((one) => !isPartial(one));
   const metrics = analyses.map((one) => one.metrics);
   const spreads = spreadOf(analyses).map(({ key, std, mean }) => `${key} ${percent(std / mean)}`);

@@ -1,6 +1,6 @@
 // The demo's second story, shortened: five identical image requests, of which the last loops.
 import { expect, onTestFinished, test } from 'vitest';
-import { ONE_IN_SIX_MINUTES as story } from '../src/cli/demo/one-in-six-minutes.js';
+import { ONE_IN_SIX_MINUTES as story } from '../src/jobs/demo/one-in-six-minutes.js';
 import { startSimulatedServer } from '../src/server/start.js';
 import { runCli, tempDir } from './support/cli.js';
 import { reportOf } from './support/report.js';

@@ -3,7 +3,7 @@ import { isAlive } from '../client/probe.js';
 import { createSender } from '../client/sender.js';
 import { outcomeOf } from '../record/outcome.js';
 import type { Phase, RequestRecord } from '../record/request.js';
-import type { RunEnd, ServerFacts } from '../record/run.js';
+import type { RunEnd, ServerFacts, StopReason } from '../record/run.js';
 import { countAmong } from '../record/share.js';
 import type { Tokenizer } from '../tokenizer/tokenizer.js';
 import type { Prompt } from '../workload/options.js';
@@ -59,7 +59,7 @@ export async function carryOut(
     if (signal.aborted) interrupt();
     signal.addEventListener('abort', interrupt);
     const isHopeless = watchFirstRequests(offsetsMs);
-    const tally: { ended: number; failed: number; begun: number; refusal?: RequestRecord } = {
+    const tally: { ended: number; failed: number; begun: number; stopped?: StopReason; refusal?: RequestRecord } = {
       ended: 0,
       failed: 0,
       begun: 0,
@@ -75,8 +75,9 @@ export async function carryOut(
       const place = countAmong(share, request.conversation ?? request.index);
       if (isInDoubt && isHopeless(place, request) && tally.begun < (timed?.count ?? offsetsMs.length)) {
         tally.refusal = request;
-        stop.abort();
-      }
+        tally.stopped = 'cannot-run';
+      } else if (phase === 'measured' && !stop.signal.aborted) tally.stopped = context.reasonToStop?.(request);
+      if (tally.stopped) stop.abort();
       answers.add(request);
     }
     const when = { offsetsMs, timed, share, notBeforeMs: phase === 'measured' ? startMs : undefined };
@@ -119,7 +120,12 @@ export async function carryOut(
     if (startMs !== undefined) await sleepUntil(clock, startMs - BUILD_LEAD_MS, signal);
     if (!signal.aborted) context.onMeasuring?.();
     const { timed } = plan;
-    const { span, ended, begun, failed, refusal } = await send('measured', plan.prompts, plan.offsetsMs, timed);
+    const { span, ended, begun, failed, stopped, refusal } = await send(
+      'measured',
+      plan.prompts,
+      plan.offsetsMs,
+      timed,
+    );
     sender.stop();
 
     const end: RunEnd = { ...span };
@@ -128,11 +134,11 @@ export async function carryOut(
       end.repeatedRows = repeatsAmong(begun, countAmong(share, plan.prompts.length), timed, options);
       if (end.repeatedRows > 0) say(`${end.repeatedRows} of the ${begun} prompts sent repeated an earlier one.`);
     }
+    if (stopped || signal.aborted) end.stopped = stopped ?? 'interrupted';
     if (refusal) {
-      end.stopped = 'cannot-run';
       say(`Stopped, since the first requests to ${plan.setup.url} all failed: ${describeFailure(refusal)}`);
       if (plan.server.models?.length) say(`The server lists: ${plan.server.models.join(', ')}`);
-    } else if (signal.aborted) end.stopped = 'interrupted';
+    }
     await sampling?.finish();
     if (failed > 0 && !signal.aborted) {
       const alive = await isAlive(options.address, signal);

@@ -10,7 +10,8 @@ export const OVERFLOW_ACTIONS = ['send', 'skip', 'truncate', 'stop'] as const;
 export const RECHECK_MODES = ['auto', 'all', 'none'] as const;
 
 /** One run, as plain data. */
-export interface BenchOptions extends Pick<Setup, 'goodputMs' | 'startAtMs' | 'percentileMetrics' | 'percentiles'> {
+export interface BenchOptions
+  extends Pick<Setup, 'goodputMs' | 'startAtMs' | 'percentileMetrics' | 'percentiles' | 'sweep'> {
   address: Address;
   backend: Backend;
   /** The generation route's path under `address.baseUrl`. */

@@ -1,7 +1,7 @@
 import { withoutCredentials } from '../client/address.js';
 import { seededRandom } from '../random/random.js';
 import type { RequestRecord } from '../record/request.js';
-import type { RunEnd, ServerFacts, Setup } from '../record/run.js';
+import type { ServerFacts, Setup, StopReason } from '../record/run.js';
 import type { Tokenizer } from '../tokenizer/tokenizer.js';
 import { arrivalsMs, tracedArrivals } from '../workload/arrivals.js';
 import type { Prompt } from '../workload/options.js';
@@ -26,7 +26,7 @@ import { chooseWarmups } from './warmups.js';
 /** A plan, or what was known when it became clear that there would be none. */
 export type Prepared =
   | { plan: Plan; options: BenchOptions; tokenizer: Tokenizer }
-  | { stopped: NonNullable<RunEnd['stopped']>; setup: Setup; server: ServerFacts; check?: RequestRecord };
+  | { stopped: StopReason; setup: Setup; server: ServerFacts; check?: RequestRecord };
 
 const finiteOrNull = (value: number): number | null => (Number.isFinite(value) ? value : null);
 
@@ -57,6 +57,7 @@ function setupOf(options: BenchOptions, target: Target | undefined, epochMs: num
     percentileMetrics: options.percentileMetrics,
     percentiles: options.percentiles,
     workload: { dataset: dataset.name, path: 'path' in dataset ? dataset.path : undefined },
+    sweep: options.sweep,
   };
 }
 
@@ -113,7 +114,7 @@ export async function preparePlan(given: BenchOptions, context: RunContext): Pro
   let options = withPromptsForDuration(given);
   let target: Target | undefined;
   let check: RequestRecord | undefined;
-  const noPlan = (stopped: NonNullable<RunEnd['stopped']>): Prepared => ({
+  const noPlan = (stopped: StopReason): Prepared => ({
     stopped,
     setup: setupOf(options, target, clock.epochMs),
     server: target?.facts ?? {},
@@ -126,6 +127,7 @@ export async function preparePlan(given: BenchOptions, context: RunContext): Pro
     if (usual) options = aimedAt(usual, options);
     signal.throwIfAborted();
     target = await withModelLoaded(await findTarget(options, signal), options, context);
+    options = context.fitTo?.(target.facts, options) ?? options;
     // `--on-overflow stop` promises that nothing is sent, so it has its say before the ready check generates.
     const mayRefuse = options.onOverflow === 'stop' && target.facts.maxModelLen !== undefined;
     const early =

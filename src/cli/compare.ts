@@ -1,21 +1,14 @@
-import { readdirSync, statSync } from 'node:fs';
-import { join as joinPath } from 'node:path';
-import { analyseInOrder } from '../analysis/analyse.js';
-import { compare } from '../analysis/compare/compare.js';
-import { gateOf } from '../analysis/compare/gate.js';
-import { InputError, reasonOf } from '../errors/errors.js';
+import { InputError } from '../errors/errors.js';
 import { parseFlags, sayOnStderr } from '../flags/parse.js';
 import { grouped } from '../flags/table.js';
 import { number, SWITCH, text } from '../flags/values.js';
-import { join } from '../importers/join.js';
-import { readSources } from '../importers/read.js';
-import { checkOutputOf, identityOf, writeOutputFile } from '../jobs/files/output-file.js';
-import type { Run } from '../record/run.js';
+import { compare } from '../jobs/compare.js';
+import { writeOutputFile } from '../jobs/files/output-file.js';
 import { renderComparisonHtml } from '../report/comparison-html.js';
 import { comparisonReportOf } from '../report/comparison-json.js';
 import { renderComparison, renderComparisonMarkdown } from '../report/comparison-text.js';
 import { printable } from '../terminal/text.js';
-import { sourceOf } from './evidence-files.js';
+import { READING_HOOKS } from './reading.js';
 import { jsonText, screenOf } from './show.js';
 
 const COMPARE = {
@@ -49,28 +42,6 @@ const COMPARE = {
 
 const EXIT_CODES = { passed: 0, 'not-judged': 1, failed: 3 };
 
-function filesOf(path: string): string[] {
-  let names: string[];
-  try {
-    if (path === '-' || !statSync(path).isDirectory()) return [path];
-    names = readdirSync(path).filter((name) => /^[^.].*\.jsonl?(\.gz)?$/.test(name));
-  } catch (error) {
-    throw new InputError(`Cannot read ${path}: ${reasonOf(error)}.`);
-  }
-  if (names.length === 0) throw new InputError(`${path} holds no .json or .jsonl file.`);
-  return names.sort().map((name) => joinPath(path, name));
-}
-
-async function runsIn(name: string, paths: string[]): Promise<Run[]> {
-  const files = await readSources(paths.map(sourceOf));
-  const { runs, warnings } = join(files);
-  for (const line of [...files.flatMap((file) => file.warnings), ...warnings])
-    sayOnStderr(printable(`Warning: ${line}`));
-  const measured = runs.filter(({ requests, reported, end }) => requests.length > 0 || reported?.metrics || end);
-  if (measured.length === 0) throw new InputError(`${name} holds no benchmark run. Give a record or a result file.`);
-  return measured;
-}
-
 export async function run(argv: string[]): Promise<number> {
   const parsed = parseFlags(COMPARE, argv);
   if (!parsed) return 0;
@@ -78,18 +49,8 @@ export async function run(argv: string[]): Promise<number> {
   const { json, markdown, html, 'max-regression': maxRegression } = parsed.values;
   if (!baseName || !nextName) throw new InputError(`name both sides. Usage: inquest compare ${COMPARE.usage}`);
   if (json && markdown) throw new InputError('--json and --markdown both take standard output. Give one of them.');
-  if (baseName === '-' && nextName === '-') throw new InputError('standard input can be only one of the two sides.');
-  const [basePaths, nextPaths] = [filesOf(baseName), filesOf(nextName)];
-  if (html) checkOutputOf([...basePaths, ...nextPaths], html, '--html');
-
-  const base = await runsIn(baseName, basePaths);
-  // As one series, so that NEW is checked for a cache that BASE left warm.
-  const analyses = analyseInOrder([...base, ...(await runsIn(nextName, nextPaths))]);
-  const comparison = compare(analyses.slice(0, base.length), analyses.slice(base.length));
-  const baseFiles = new Set(basePaths.map(identityOf).filter(Boolean));
-  if (nextPaths.some((path) => baseFiles.has(identityOf(path)))) comparison.notes.unshift('One file is on both sides.');
-  const gate = maxRegression === undefined ? undefined : gateOf(comparison, maxRegression);
-  const compared = { ...comparison, baseName, nextName, maxRegression, gate };
+  const compared = await compare({ baseName, nextName, maxRegression, htmlPath: html }, READING_HOOKS);
+  const { gate } = compared;
 
   if (json) process.stdout.write(`${jsonText(comparisonReportOf(compared))}\n`);
   else if (markdown) process.stdout.write(renderComparisonMarkdown(compared));

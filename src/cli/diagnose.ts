@@ -1,15 +1,13 @@
-import { analyseInOrder } from '../analysis/analyse.js';
 import { plural } from '../analysis/phrases.js';
 import { InputError } from '../errors/errors.js';
-import { parseFlags, sayOnStderr } from '../flags/parse.js';
+import { parseFlags } from '../flags/parse.js';
 import { grouped } from '../flags/table.js';
 import { SWITCH, text } from '../flags/values.js';
-import { join } from '../importers/join.js';
-import { type FileContents, readSources } from '../importers/read.js';
-import { checkOutputOf, identityOf } from '../jobs/files/output-file.js';
+import type { FileContents } from '../importers/read.js';
+import { diagnose } from '../jobs/diagnose.js';
 import { saveOutputs } from '../jobs/files/outputs.js';
-import { printable } from '../terminal/text.js';
-import { sourceOf } from './evidence-files.js';
+import { READING_HOOKS } from './reading.js';
+import { say } from './say.js';
 import { showReport } from './show.js';
 
 const DIAGNOSE = {
@@ -61,18 +59,9 @@ export async function run(argv: string[]): Promise<number> {
   if (paths.length === 0) {
     throw new InputError(`name a file, or - for standard input. Usage: inquest diagnose ${DIAGNOSE.usage}`);
   }
-  const { html, csv } = parsed.values;
-  if (html) checkOutputOf(paths, html, '--html');
-  if (csv) checkOutputOf(paths, csv, '--csv');
-  if (csv && html && identityOf(csv) && identityOf(csv) === identityOf(html)) {
-    throw new InputError(`--csv and --html name the same file, ${csv}. Give each its own.`);
-  }
-  const files = await readSources(paths.map(sourceOf));
-  const { runs, notes, warnings } = join(files);
-  const doubts = [...files.flatMap((file) => file.warnings), ...warnings].map((warning) => `Warning: ${warning}`);
-  for (const line of [...files.map(contentsOf), ...notes, ...doubts]) sayOnStderr(printable(line));
-  const analyses = analyseInOrder(runs);
+  const files = { htmlPath: parsed.values.html, csvPath: parsed.values.csv };
+  const analyses = await diagnose(paths, files, { ...READING_HOOKS, onRead: (file) => say(contentsOf(file)) });
   showReport(analyses, parsed.values, paths);
-  await saveOutputs(analyses, { csvPath: csv, htmlPath: html });
+  await saveOutputs(analyses, files, say);
   return 0;
 }

@@ -2,9 +2,7 @@ import { sayOnStderr } from '../flags/parse.js';
 import { readFaultFlags } from '../flags/serve/faults.js';
 import { logOptions } from '../flags/serve/log.js';
 import { parseServe } from '../flags/serve/read.js';
-import { createPlanter } from '../server/faults/planter.js';
-import type { Simulation } from '../server/simulated/engine.js';
-import { type ServerOptions, startServer, startSimulatedServer } from '../server/start.js';
+import { loadServer, type ServeOptions } from '../jobs/serve.js';
 
 export async function run(argv: string[]): Promise<number> {
   const parsed = parseServe(argv, sayOnStderr);
@@ -12,8 +10,10 @@ export async function run(argv: string[]): Promise<number> {
   const { values, model } = parsed;
 
   const envKey = process.env.VLLM_API_KEY;
-  const options: ServerOptions & Simulation = {
+  const options: ServeOptions = {
     model,
+    simulate: values.simulate,
+    threads: values.threads,
     host: values.host,
     port: values.port,
     faults: readFaultFlags(values),
@@ -42,24 +42,15 @@ export async function run(argv: string[]): Promise<number> {
     },
     ...logOptions(parsed, model),
   };
-  // A fault that needs --simulate is refused before a download, not after it.
-  if (!values.simulate) createPlanter(options.faults ?? {}, false, Date.now);
   // Until the model is loaded, Ctrl-C keeps its usual effect, so that it can end a download.
-  const real = values.simulate
-    ? undefined
-    : await (await import('../server/gguf/load.js')).loadGgufEngine(model, {
-        ...options,
-        threads: values.threads,
-        say: sayOnStderr,
-      });
+  const start = await loadServer(options, sayOnStderr);
   // Asking to stop is how a server ends, so it is no failure. Listen before saying that the server is up.
   const stopped = new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
-  const server = await (real ? startServer(real.engine, { ...options, ...real.sizes }) : startSimulatedServer(options));
+  const server = await start();
   sayOnStderr(`Serving ${values['served-model-name']?.[0] ?? model} at ${server.url}`);
   // A server whose engine died closes its own port, which leaves the process with nothing to do.
   const died = new Promise<number>((resolve) => process.once('beforeExit', () => resolve(1)));
   const exitCode = await Promise.race([stopped.then(() => 0), died]);
   await server.close();
-  await real?.close();
   return exitCode;
 }

@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { hasGoodputLimits } from '../analysis/metrics.js';
-import type { BenchOptions } from '../bench/options.js';
 import { InputError } from '../errors/errors.js';
-import type { SweepSetup } from '../record/run.js';
+import type { SweepOptions } from '../jobs/sweep/options.js';
 import { BENCH_COMMAND } from './bench/command.js';
 import { type BenchOutput, readParsedFlags } from './bench/read.js';
 import { parseFlags, sayOnStderr } from './parse.js';
@@ -59,18 +58,10 @@ const SWEEP_COMMAND = {
 
 const isBenchFlag = (name: string): name is keyof typeof BENCH_COMMAND.flags => name in BENCH_COMMAND.flags;
 
-export interface SweepOptions {
-  options: BenchOptions;
-  output: BenchOutput;
-  sweep: SweepSetup;
-  /** `--num-prompts`, where it was given. */
-  numPrompts?: number;
-  /** Warm-ups before the first point. */
-  firstWarmups: number;
-}
+type SweepFlags = SweepOptions & { output: BenchOutput };
 
 /** Checks every flag of `inquest sweep`. Returns nothing when it has printed `--help`. */
-export function readSweepFlags(argv: string[], env: NodeJS.ProcessEnv): SweepOptions | undefined {
+export function readSweepFlags(argv: string[], env: NodeJS.ProcessEnv): SweepFlags | undefined {
   const notices: string[] = [];
   const note = (line: string): void => void notices.push(line);
   const parsed = parseFlags(SWEEP_COMMAND, argv, note);

@@ -1,15 +1,9 @@
-import { analyse } from '../analysis/analyse.js';
-import { chooseRechecks } from '../analysis/choose-rechecks.js';
-import { freshRun } from '../bench/fresh-run.js';
-import { type BenchHooks, runBench } from '../bench/run.js';
-import { InputError, reasonOf } from '../errors/errors.js';
+import { InputError } from '../errors/errors.js';
 import { BENCH_COMMAND } from '../flags/bench/command.js';
 import { OUTPUT_FLAGS } from '../flags/bench/output.js';
 import { readParsedFlags } from '../flags/bench/read.js';
 import { parseFlags } from '../flags/parse.js';
-import { startRecordFile } from '../jobs/files/record-file.js';
-import { addEntry } from '../record/entry.js';
-import type { Run } from '../record/run.js';
+import { bench as measure } from '../jobs/bench.js';
 import { type Report, reportOf } from '../report/json.js';
 import { printable } from '../terminal/text.js';
 import { argvOf } from './flags.js';
@@ -73,29 +67,11 @@ function readOptions(argv: string[], say: (line: string) => void) {
 export async function bench({ args = [], signal, onMessage, ...named }: BenchOptions): Promise<Report> {
   const say = (line: string): void => onMessage?.(printable(line));
   const { options, output } = readOptions([...args, ...argvOf(named, FLAGS)], say);
-  const { numRuns = 1, recheck = 'none' } = options;
-  const record = output.recordPath === undefined ? undefined : startRecordFile(output.recordPath, undefined, say);
-  const runs: Run[] = [];
-  const hooks: BenchHooks = {
-    say,
-    signal,
-    onEntry(entry) {
-      record?.append(entry);
-      addEntry(runs, entry);
-    },
-    chooseRechecks: () => (recheck === 'none' ? [] : chooseRechecks(runs.at(-1) as Run, recheck)),
-  };
-  let number = 1;
-  try {
-    do await runBench(numRuns > 1 ? freshRun(options, number) : options, hooks);
-    while (++number <= numRuns && !signal?.aborted && runs.at(-1)?.end?.stopped !== 'cannot-run');
-  } catch (error) {
-    if (number === 1) throw error;
-    // The finished runs are still reported.
-    say(`Run ${number} could not be made: ${reasonOf(error)}`);
-  } finally {
-    record?.close();
-    if (record?.hasFailed()) say(record.lastLine());
-  }
-  return reportOf(runs.map((run) => analyse(run)));
+  const { analyses, record } = await measure(
+    options,
+    { recordPath: output.recordPath, unrecorded: true },
+    { say, signal },
+  );
+  if (record?.hasFailed()) say(record.lastLine());
+  return reportOf(analyses);
 }

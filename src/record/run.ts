@@ -166,13 +166,16 @@ export interface ClientLoad {
   lostThreads?: number;
 }
 
+/** `cannot-run`: the server refused the first requests. `overloaded`: a sweep saw that its point had plainly failed. */
+export type StopReason = 'interrupted' | 'cannot-run' | 'overloaded';
+
 /** How the measured part of a run ended. Absent when the process was killed. */
 export interface RunEnd {
   /** From just before the first arrival wait until the last request ended. */
   startMs: number;
   endMs: number;
   /** Why the run stopped before its plan was done. */
-  stopped?: 'interrupted' | 'cannot-run' | 'overloaded';
+  stopped?: StopReason;
   /** Whether the server still answered afterwards. Asked only when a request failed. */
   serverAlive?: boolean;
   /** In a run of a set duration: the requests that came due, and the prompts that repeated an earlier one. */

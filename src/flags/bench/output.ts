@@ -1,21 +1,16 @@
 import type { BenchOptions } from '../../bench/options.js';
 import { reasonOf } from '../../errors/errors.js';
+import type { RunFiles } from '../../jobs/series.js';
 import type { ResultFileOptions } from '../../report/result-file.js';
 import { grouped } from '../table.js';
 import { choice, commaList, KEY_VALUES, many, number, one, quoted, SWITCH, text } from '../values.js';
 import type { Reading } from './reading.js';
 
-export interface BenchOutput {
-  recordPath?: string;
-  serverLogPath?: string;
-  htmlPath?: string;
-  csvPath?: string;
+export interface BenchOutput extends RunFiles {
   json: boolean;
   verbose: boolean;
   progress: boolean;
   failOn?: 'failure' | 'untrusted';
-  /** Absent when no result file is wanted. */
-  result?: ResultFileOptions;
 }
 
 const GOODPUT_LIMIT = one('KEY:MS', (word) => {

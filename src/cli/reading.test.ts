@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
-import { withProgress } from './evidence-files.js';
+import { withProgress } from './reading.js';
 
 test.each([
   [true, '\r\x1b[K1 of 2 MB read: a.log\r\x1b[K2 of 2 MB read: a.log\r\x1b[K'],

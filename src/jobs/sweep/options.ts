@@ -1,7 +1,17 @@
-import { plural } from '../analysis/phrases.js';
-import type { Point } from '../analysis/sweep/point.js';
-import { requestsFor } from '../analysis/sweep/size.js';
-import type { SweepOptions } from '../flags/sweep.js';
+import { plural } from '../../analysis/phrases.js';
+import type { Point } from '../../analysis/sweep/point.js';
+import { requestsFor } from '../../analysis/sweep/size.js';
+import type { BenchOptions } from '../../bench/options.js';
+import type { SweepSetup } from '../../record/run.js';
+
+export interface SweepOptions {
+  options: BenchOptions;
+  sweep: SweepSetup;
+  /** `--num-prompts`, where it was given. */
+  numPrompts?: number;
+  /** Warm-ups before the first point. */
+  firstWarmups: number;
+}
 
 /** A point's `--num-prompts`, and its size in words. That flag counts inputs, while a load counts batches of them. */
 export function sizeAt(

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { readSweepFlags } from '../flags/sweep.js';
-import { sizeAt } from './sweep-size.js';
+import { readSweepFlags } from '../../flags/sweep.js';
+import { sizeAt } from './options.js';
 
 const EMBEDDINGS = '--backend openai-embeddings --random-batch-size 16';
 
