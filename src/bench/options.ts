@@ -4,10 +4,15 @@ import type { Setup } from '../record/run.js';
 import type { Share } from '../record/share.js';
 import type { ArrivalOptions, WorkloadOptions } from '../workload/options.js';
 import type { LoraOptions } from './adapters.js';
-import type { PoolingOptions } from './pooling-prompts.js';
 
 export const OVERFLOW_ACTIONS = ['send', 'skip', 'truncate', 'stop'] as const;
 export const RECHECK_MODES = ['auto', 'all', 'none'] as const;
+
+export interface PoolingOptions {
+  batchSize: number;
+  /** For `random-rerank`. A reranker reads the query with each document; an embedding model reads it once. */
+  query?: 'paired' | 'apart';
+}
 
 /** One run, as plain data. */
 export interface BenchOptions

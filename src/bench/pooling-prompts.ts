@@ -5,14 +5,8 @@ import type { Tokenizer } from '../tokenizer/tokenizer.js';
 import type { Prompt, WorkloadOptions } from '../workload/options.js';
 import { loadPrompts } from '../workload/prompts.js';
 import { fitPrompts, type Loaded } from './fit-prompts.js';
-import type { BenchOptions } from './options.js';
+import type { BenchOptions, PoolingOptions } from './options.js';
 import { chooseWarmups } from './warmups.js';
-
-export interface PoolingOptions {
-  batchSize: number;
-  /** For `random-rerank`. A reranker reads the query with each document; an embedding model reads it once. */
-  query?: 'paired' | 'apart';
-}
 
 /** As in vLLM, the query takes half of a pair's length, less a separator. */
 async function queryOf({ query }: PoolingOptions, workload: WorkloadOptions, tokenizer: Tokenizer) {

@@ -5,20 +5,8 @@ import type { Exchange } from '../record/request.js';
 import { appendBytes, createByteList, textOf } from '../sse/byte-list.js';
 import { addEvent, closeAnswer, createAnswer } from './answer.js';
 import { readCompletionEvent } from './completion-event.js';
-import { createStreamReader } from './event-stream.js';
+import { type BodyReader, createStreamReader } from './event-stream.js';
 import { MAX_ERROR_BODY_BYTES, MAX_EVENT_BYTES } from './limits.js';
-import type { Shortcut } from './shortcut.js';
-
-export interface BodyReader {
-  /** Bytes that arrived at `atMs`, which the caller may reuse. Bad ones set the exchange's `transportError`. */
-  push(bytes: Buffer, start: number, end: number, atMs: number): void;
-  /** Completes the exchange with what has come. Call it once, however the response ended. */
-  close(): void;
-  /** Does a little of the work that `close` left, and tells whether more remains. */
-  step?(): boolean;
-  /** A quicker way to add tokens, which holds until the next `push`. */
-  shortcut?(): Shortcut | undefined;
-}
 
 const OPEN_BRACE = 0x7b;
 const OPEN_ANGLE = 0x3c;

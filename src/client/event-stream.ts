@@ -3,11 +3,21 @@ import type { Exchange } from '../record/request.js';
 import { appendBytes } from '../sse/byte-list.js';
 import { createSseDecoder, endSse, heldBytesOf, isBetweenEvents, pushSse, type SseDecoder } from '../sse/decoder.js';
 import { addEvent, addToken, closeAnswer, createAnswer, excessOf } from './answer.js';
-import type { BodyReader } from './body-reader.js';
 import { readCompletionEvent } from './completion-event.js';
 import { MAX_ERROR_BODY_BYTES, MAX_EVENT_BYTES } from './limits.js';
-import { createShortcut } from './shortcut.js';
+import { createShortcut, type Shortcut } from './shortcut.js';
 import { learnTemplate, matchesTemplate, type TokenTemplate } from './token-template.js';
+
+export interface BodyReader {
+  /** Bytes that arrived at `atMs`, which the caller may reuse. Bad ones set the exchange's `transportError`. */
+  push(bytes: Buffer, start: number, end: number, atMs: number): void;
+  /** Completes the exchange with what has come. Call it once, however the response ended. */
+  close(): void;
+  /** Does a little of the work that `close` left, and tells whether more remains. */
+  step?(): boolean;
+  /** A quicker way to add tokens, which holds until the next `push`. */
+  shortcut?(): Shortcut | undefined;
+}
 
 /** A stream whose events all differ, as with log probabilities, stops paying for new templates. */
 const MAX_UNUSED_TEMPLATES = 3;

@@ -2,8 +2,9 @@
 
 import { outcomeOf } from '../record/outcome.js';
 import type { Exchange, TransportError } from '../record/request.js';
-import { type BodyReader, createBodyReader } from './body-reader.js';
+import { createBodyReader } from './body-reader.js';
 import { addChore } from './chores.js';
+import type { BodyReader } from './event-stream.js';
 import {
   createHttpDecoder,
   endsAtClose,

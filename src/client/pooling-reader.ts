@@ -2,8 +2,8 @@
 
 import { asAmount, asObject, definedFields, type JsonObject, parseJson } from '../json/values.js';
 import type { Exchange } from '../record/request.js';
-import type { BodyReader } from './body-reader.js';
 import { readCompletionEvent } from './completion-event.js';
+import type { BodyReader } from './event-stream.js';
 import { MAX_POOLING_BYTES, READ_BUFFER_BYTES } from './limits.js';
 import type { Expected } from './pooling-body.js';
 

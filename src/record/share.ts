@@ -1,5 +1,4 @@
 // Which places of a plan fall to which shard. The sender, the reader of a record and the merge must all agree on it.
-import type { Setup } from './run.js';
 
 /**
  * Places are dealt out in turn. Under a concurrency cap it is the slots that are dealt, and a place goes with slot
@@ -45,8 +44,14 @@ export function plannedOf(share: Share, planned: number, turns?: readonly number
   return turns.reduce((sum, count, place) => (shardAt(share, place) === share.index ? sum + count : sum), 0);
 }
 
+interface Planned {
+  planned?: number;
+  shard?: Share;
+  workload?: { turns?: readonly number[] };
+}
+
 /** The index of each request that a run plans, in rising order. */
-export function* plannedIndexes({ planned = 0, shard, workload }: Setup): Generator<number> {
+export function* plannedIndexes({ planned = 0, shard, workload }: Planned): Generator<number> {
   if (!shard || !workload?.turns) {
     for (let at = 0; at < planned; at++) yield placeAt(shard, at);
     return;

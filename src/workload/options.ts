@@ -1,12 +1,28 @@
 import type { RampUp } from '../record/run.js';
-import type { RandomMedia } from './media/random-mm.js';
-import type { BodyMedia } from './media/source.js';
+import type { BodyMedia, MediaKind } from './media/source.js';
 import type { StandardDataset } from './standard/options.js';
 
 /** One request body, as a user's app sent it. */
 export interface SavedRequest {
   path: string;
   body: Record<string, unknown>;
+}
+
+export interface Bucket {
+  height: number;
+  width: number;
+  /** 1 is an image. */
+  frames: number;
+  weight: number;
+}
+
+/** The media that `random-mm` adds to each random prompt. */
+export interface RandomMedia {
+  /** Both ends included. */
+  items: [min: number, max: number];
+  limits: Record<MediaKind, number>;
+  buckets: Bucket[];
+  fps: number;
 }
 
 export type DatasetOptions =

@@ -1,5 +1,6 @@
 import { InputError } from '../../errors/errors.js';
-import { type Bucket, kindOfBucket, type RandomMedia } from '../../workload/media/random-mm.js';
+import { kindOfBucket } from '../../workload/media/random-mm.js';
+import type { Bucket, RandomMedia } from '../../workload/options.js';
 import { grouped } from '../table.js';
 import { integer, JSON_OBJECT, number, one } from '../values.js';
 import type { Reading } from './reading.js';

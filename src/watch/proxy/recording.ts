@@ -3,7 +3,8 @@
 import type { IncomingMessage } from 'node:http';
 import { addToken, createAnswer } from '../../client/answer.js';
 import type { Address } from '../../client/api.js';
-import { type BodyReader, createBodyReader } from '../../client/body-reader.js';
+import { createBodyReader } from '../../client/body-reader.js';
+import type { BodyReader } from '../../client/event-stream.js';
 import { MAX_EVENT_BYTES, MAX_TOKEN_EVENTS } from '../../client/limits.js';
 import { keptHeaders } from '../../client/redact.js';
 import { asObject, type JsonObject, parseJson } from '../../json/values.js';

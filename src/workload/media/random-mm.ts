@@ -1,27 +1,10 @@
 import { type Random, randomInt, seededRandom } from '../../random/random.js';
 import type { Tokenizer } from '../../tokenizer/tokenizer.js';
 import { mapConcurrently } from '../count.js';
-import type { Prompt, WorkloadOptions } from '../options.js';
+import type { Bucket, Prompt, RandomMedia, WorkloadOptions } from '../options.js';
 import { createBodyCounter } from './count.js';
 import { MARK, mediaPart } from './messages.js';
 import type { MediaKind, MediaSource } from './source.js';
-
-export interface Bucket {
-  height: number;
-  width: number;
-  /** 1 is an image. */
-  frames: number;
-  weight: number;
-}
-
-/** The media that `random-mm` adds to each random prompt. */
-export interface RandomMedia {
-  /** Both ends included. */
-  items: [min: number, max: number];
-  limits: Record<MediaKind, number>;
-  buckets: Bucket[];
-  fps: number;
-}
 
 export const kindOfBucket = ({ frames }: Bucket): MediaKind => (frames > 1 ? 'video' : 'image');
 
