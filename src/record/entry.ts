@@ -1,6 +1,7 @@
 import type { LogFacts, ServerEvent } from './event.js';
 import { roundTimes } from './precision.js';
 import type { RequestRecord } from './request.js';
+import { withFacts } from './restarts.js';
 import type { Run, RunEnd, ServerFacts, Setup } from './run.js';
 import type { ServerSample } from './sample.js';
 import { countAmong } from './share.js';
@@ -18,7 +19,7 @@ export interface LogEntry {
 export type Entry =
   | { type: 'run'; setup: Setup; server: ServerFacts }
   | { type: 'request'; request: RequestRecord }
-  /** `server` adds to what the run knows of the server. */
+  /** `server` adds to what the run knows of the server. In a watch it may also show that the server has changed. */
   | { type: 'sample'; sample: ServerSample; server?: ServerFacts }
   | LogEntry
   | { type: 'end'; end: RunEnd };
@@ -55,6 +56,7 @@ export function addEntry(runs: Run[], entry: Entry): void {
   } else {
     run.samples ??= [];
     run.samples.push(entry.sample);
-    if (entry.server) run.server = { ...entry.server, ...run.server };
+    if (entry.server && run.setup.watched) Object.assign(run, withFacts(run, entry.server));
+    else if (entry.server) run.server = { ...entry.server, ...run.server };
   }
 }

@@ -187,7 +187,10 @@ export interface RunEnd {
 /** All the evidence about one run. */
 export interface Run {
   setup: Setup;
+  /** As it last was. */
   server: ServerFacts;
+  /** Only where a watched server came back with other settings: what it was until then, the earliest first. */
+  earlierServers?: { untilMs: number; server: ServerFacts }[];
   /** Every phase, in the order in which they ended. */
   requests: RequestRecord[];
   /** In order of time. */

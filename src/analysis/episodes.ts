@@ -1,0 +1,54 @@
+// Sorts things that took time into episodes, so that a finding tells of one incident.
+
+interface Timed {
+  fromMs: number;
+  toMs: number;
+}
+
+/** A cause that strikes again after this long is a new incident. */
+export const QUIET_MS = 30_000;
+/** A reader takes in no more findings of one cause. */
+const MOST_EPISODES = 8;
+
+/**
+ * The items in order of their start, split wherever none was under way for `quietMs` or a moment of `breaksMs` passed.
+ * Of too many episodes the nearest neighbours are joined. The latest never is, since a watch is still following it.
+ */
+export function episodesOf<T>(
+  items: readonly T[],
+  spanOf: (item: T) => Timed,
+  { quietMs = QUIET_MS, breaksMs = [] }: { quietMs?: number; breaksMs?: readonly number[] } = {},
+): T[][] {
+  const timed = items.map((item) => ({ item, span: spanOf(item) })).sort((a, b) => a.span.fromMs - b.span.fromMs);
+  const cuts: { at: number; gapMs: number }[] = [];
+  let untilMs = -Infinity;
+  timed.forEach(({ span: { fromMs, toMs } }, at) => {
+    const beforeMs = timed[at - 1]?.span.fromMs ?? Infinity;
+    const isBroken = breaksMs.some((ms) => ms > beforeMs && ms <= fromMs);
+    if (at === 0 || isBroken) cuts.push({ at, gapMs: Number.MAX_VALUE });
+    else if (fromMs - untilMs >= quietMs) cuts.push({ at, gapMs: fromMs - untilMs });
+    untilMs = Math.max(untilMs, toMs);
+  });
+  const widest = cuts.slice(0, -1).sort((a, b) => b.gapMs - a.gapMs);
+  const starts = [...widest.slice(0, MOST_EPISODES - 1), ...cuts.slice(-1)].map(({ at }) => at).sort((a, b) => a - b);
+  return starts.map((at, i) => timed.slice(at, starts[i + 1]).map(({ item }) => item));
+}
+
+/** From the first start to the last end. The list is not empty. */
+export function spanOver(spans: readonly Timed[]): Timed {
+  return {
+    fromMs: spans.reduce((first, { fromMs }) => Math.min(first, fromMs), Infinity),
+    toMs: spans.reduce((last, { toMs }) => Math.max(last, toMs), -Infinity),
+  };
+}
+
+/** The time that at least one of the spans covers. They are sorted by their start. */
+export function coveredMs(spans: readonly Timed[]): number {
+  let totalMs = 0;
+  let untilMs = -Infinity;
+  for (const { fromMs, toMs } of spans) {
+    totalMs += Math.max(0, toMs - Math.max(fromMs, untilMs));
+    untilMs = Math.max(untilMs, toMs);
+  }
+  return totalMs;
+}
