@@ -1,3 +1,4 @@
+import { dialectOf } from '../dialects/index.js';
 import { pick, seededRandom } from '../random/random.js';
 import type { ServerFacts } from '../record/run.js';
 import type { Prompt } from '../workload/options.js';
@@ -23,9 +24,9 @@ export function warnOfUnlisted(
 ): void {
   const unlisted = [...new Set(modules)].filter((name) => models?.length && !models.includes(name));
   if (unlisted.length === 0) return;
-  const fate =
-    kind === 'llama.cpp'
-      ? 'llama.cpp does not choose an adapter by name, so this measures none.'
-      : 'Their requests are sent all the same.';
+  const dialect = dialectOf({ kind });
+  const fate = dialect.models.adaptersByName
+    ? 'Their requests are sent all the same.'
+    : `${dialect.name} does not choose an adapter by name, so this measures none.`;
   say(`Warning: of --lora-modules, the server does not list: ${unlisted.join(', ')}. ${fate}`);
 }

@@ -1,6 +1,7 @@
 import type { Address } from '../client/api.js';
 import { isAlive } from '../client/probe.js';
 import { createSender } from '../client/sender.js';
+import { dialectOf } from '../dialects/index.js';
 import { outcomeOf } from '../record/outcome.js';
 import type { Phase, RequestRecord } from '../record/request.js';
 import type { RunEnd, ServerFacts, StopReason } from '../record/run.js';
@@ -23,9 +24,9 @@ import { backlogOf, repeatsAmong, type Timed } from './timed.js';
 import { describeFailure, watchFirstRequests } from './unusable.js';
 
 /** llama.cpp announces keep-alive, yet closes the connection after a stream, which would lose the next request on it. */
-function addressFor({ kind }: ServerFacts, address: Address): Address {
+function addressFor(server: ServerFacts, address: Address): Address {
   const chosen = Object.keys(address.headers).some((name) => name.toLowerCase() === 'connection');
-  return kind !== 'llama.cpp' || chosen
+  return dialectOf(server).reusesConnections || chosen
     ? address
     : { ...address, headers: { ...address.headers, connection: 'close' } };
 }

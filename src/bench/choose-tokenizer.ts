@@ -2,6 +2,7 @@ import { resolveAddress } from '../client/address.js';
 import type { Address } from '../client/api.js';
 import { fetchText } from '../client/fetch-text.js';
 import { serverTokenizer } from '../client/server-tokenizer.js';
+import { dialectOf } from '../dialects/index.js';
 import { InputError, reasonOf } from '../errors/errors.js';
 import type { ServerFacts } from '../record/run.js';
 import { estimateTokenizer } from '../tokenizer/estimate.js';
@@ -88,8 +89,9 @@ export async function chooseTokenizer(
   }
   const found = served ?? local;
   if (found) return found;
-  let reason = skipTokenizerInit ? '--skip-tokenizer-init is set' : "Ollama's model names are not the hub's";
-  if (!skipTokenizerInit && facts.kind !== 'ollama') {
+  const { name, models } = dialectOf(facts);
+  let reason = skipTokenizerInit ? '--skip-tokenizer-init is set' : `${name}'s model names are not the hub's`;
+  if (!skipTokenizerInit && models.hubNames) {
     try {
       return await fromHub(modelId, env);
     } catch (error) {

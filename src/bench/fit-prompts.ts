@@ -1,3 +1,4 @@
+import { dialectOf } from '../dialects/index.js';
 import { InputError } from '../errors/errors.js';
 import type { ServerFacts, Workload } from '../record/run.js';
 import type { Tokenizer } from '../tokenizer/tokenizer.js';
@@ -45,17 +46,18 @@ function describe(tooLong: Prompt[], { prompts, workload }: Loaded, limit: numbe
   ].join('');
 }
 
-/** llama.cpp refuses only a prompt that fills the context by itself. Otherwise it stops when the context is full. */
+/** A server that ends answers early refuses only a prompt that fills the context by itself. */
 function forecast(tooLong: Prompt[], kind: ServerFacts['kind'], limit: number): string {
-  if (kind === 'ollama') return 'Ollama may cut them without saying so.';
-  if (kind !== 'llama.cpp' && tooLong.every((prompt) => prompt.maxTokens === 0)) {
+  const { name, onOverflow } = dialectOf({ kind });
+  if (onOverflow === 'halves') return `${name} may cut them without saying so.`;
+  if (onOverflow === 'refuses' && tooLong.every((prompt) => prompt.maxTokens === 0)) {
     return 'Expect the server to refuse them, or to cut them.';
   }
-  if (kind !== 'llama.cpp') return 'Expect the server to refuse them, or to end their answers early.';
+  if (onOverflow === 'refuses') return 'Expect the server to refuse them, or to end their answers early.';
   const refused = tooLong.filter((prompt) => prompt.promptTokens >= limit).length;
-  if (refused === tooLong.length) return 'llama.cpp will refuse them.';
-  if (refused === 0) return 'llama.cpp will take them, and end their answers early.';
-  return `llama.cpp will refuse ${figure(refused)}, and end the answers of the other ${figure(tooLong.length - refused)} early.`;
+  if (refused === tooLong.length) return `${name} will refuse them.`;
+  if (refused === 0) return `${name} will take them, and end their answers early.`;
+  return `${name} will refuse ${figure(refused)}, and end the answers of the other ${figure(tooLong.length - refused)} early.`;
 }
 
 /** Warns about prompts that cannot fit the server's limit with their output, then follows `--on-overflow`. */

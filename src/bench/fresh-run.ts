@@ -1,6 +1,8 @@
 // How one run of a series keeps clear of the prefix cache that earlier runs filled.
+
 import { randomInt, randomUUID } from 'node:crypto';
 import { fetchText } from '../client/fetch-text.js';
+import { dialectOf } from '../dialects/index.js';
 import type { Isolation, ServerFacts } from '../record/run.js';
 import type { BenchOptions } from './options.js';
 import type { RunContext } from './plan.js';
@@ -24,16 +26,14 @@ export function freshRun(options: BenchOptions, number: number): BenchOptions {
   return { ...options, requestIdPrefix: `${options.requestIdPrefix}run${number}-`, series: { number } };
 }
 
-async function emptied({ address }: BenchOptions, { kind }: ServerFacts, signal: AbortSignal): Promise<boolean> {
-  if (kind !== undefined && kind !== 'vllm' && kind !== 'sglang') return false;
+async function emptied({ address }: BenchOptions, facts: ServerFacts, signal: AbortSignal): Promise<boolean> {
+  const { reset } = dialectOf(facts).prefixCache;
+  if (!reset) return false;
   const post = (route: string) => fetchText(address, route, { body: {}, signal });
-  const reply = await post(kind === 'sglang' ? '/flush_cache' : '/reset_prefix_cache');
-  if (!('status' in reply) || reply.status !== 200) return false;
-  // vLLM answers 200 with `success: false` while blocks are held, and a gateway may answer 200 to any path.
-  const isDone = kind === 'sglang' || /"success"\s*:\s*true/.test(reply.text) || (kind === 'vllm' && !reply.text);
-  // Images are cached apart from the prompt's blocks.
-  if (isDone && kind === 'vllm') await Promise.all(['/reset_mm_cache', '/reset_encoder_cache'].map(post));
-  return isDone;
+  const reply = await post(reset.route);
+  if (!('status' in reply) || reply.status !== 200 || !reset.isDone(reply.text)) return false;
+  await Promise.all(reset.also.map(post));
+  return true;
 }
 
 async function choose(
@@ -45,19 +45,15 @@ async function choose(
   const { dataset } = workload;
   if (facts.prefixCaching === false) return ['cache-off'];
   if (await emptied(options, facts, signal)) return ['reset'];
-  if (facts.kind === 'vllm' && !facts.simulated) {
-    return ['salt', { extraBody: { ...extraBody, cache_salt: `${extraBody.cache_salt ?? ''}${randomUUID()}` } }];
+  const { saltField, reuseField } = dialectOf(facts).prefixCache;
+  if (saltField && !facts.simulated) {
+    return ['salt', { extraBody: { ...extraBody, [saltField]: `${extraBody[saltField] ?? ''}${randomUUID()}` } }];
   }
   const isGenerated = GENERATED.has(dataset.name);
   const sharesPrefixes = dataset.name === 'timed_trace' || ('prefixLen' in dataset && Number(dataset.prefixLen) > 0);
   // Turning reuse off would also undo the sharing that such a workload is there to measure.
-  if (
-    facts.kind === 'llama.cpp' &&
-    extraBody.cache_prompt !== true &&
-    !(isGenerated && sharesPrefixes) &&
-    !workload.multiTurn
-  ) {
-    return ['no-reuse', { extraBody: { ...extraBody, cache_prompt: false } }];
+  if (reuseField && extraBody[reuseField] !== true && !(isGenerated && sharesPrefixes) && !workload.multiTurn) {
+    return ['no-reuse', { extraBody: { ...extraBody, [reuseField]: false } }];
   }
   // A seed that followed from --seed would find the prompts of the last command still cached.
   return isGenerated ? ['seed', { workload: { ...workload, seed: randomInt(2 ** 31) } }] : ['none'];

@@ -4,7 +4,7 @@ import { fetchText } from '../client/fetch-text.js';
 import { buildPoolingBody } from '../client/pooling-body.js';
 import { probeServer } from '../client/probe.js';
 import { createSender } from '../client/sender.js';
-import { isOllamaName } from '../client/server-kinds.js';
+import { dialectOf } from '../dialects/index.js';
 import { isPoolingBackend } from '../record/pooling.js';
 import type { Exchange, RequestRecord } from '../record/request.js';
 import type { ServerFacts } from '../record/run.js';
@@ -45,17 +45,22 @@ export async function findTarget(options: BenchOptions, signal: AbortSignal): Pr
   return { facts, reply, servedModel, modelId };
 }
 
-const isListed = ({ facts: { kind, models = [] }, servedModel }: Target): boolean =>
-  models.some((name) => (kind === 'ollama' ? isOllamaName(name, servedModel) : name === servedModel));
+function isListed({ facts, servedModel }: Target): boolean {
+  const tag = dialectOf(facts).models.defaultTag ?? '';
+  return (
+    servedModel !== undefined && (facts.models ?? []).some((name) => name === servedModel || name === servedModel + tag)
+  );
+}
 
-/** Ollama loads a model on first use, and only then tells its limit. A request with no prompt loads it and generates nothing. */
+/** Has the model loaded, where the server does so on first use and only then tells its limit. */
 export async function withModelLoaded(target: Target, options: BenchOptions, context: RunContext): Promise<Target> {
-  const { facts, servedModel: model } = target;
-  if (facts.kind !== 'ollama' || facts.maxModelLen !== undefined || !isListed(target)) return target;
+  const { facts, servedModel: model = '' } = target;
+  const { name, models } = dialectOf(facts);
+  if (!models.load || facts.maxModelLen !== undefined || !isListed(target)) return target;
   const { signal, say } = context;
-  say(`Asking Ollama to load ${model}, so that loading is not timed.`);
-  const [path, body] = options.pooling ? ['/api/embed', { model, input: [] }] : ['/api/generate', { model }];
-  await fetchText(options.address, path, { body, signal, timeoutMs: LOAD_TIMEOUT_MS });
+  say(`Asking ${name} to load ${model}, so that loading is not timed.`);
+  const { route, body } = models.load(model, options.pooling !== undefined);
+  await fetchText(options.address, route, { body, signal, timeoutMs: LOAD_TIMEOUT_MS });
   return findTarget(options, signal);
 }
 
@@ -128,8 +133,8 @@ async function waitUntilReady(first: Target, options: BenchOptions, context: Run
     if (sent && isAnswered(check)) {
       if (attempts > 1) say(`The server is ready, after ${attempts} attempts.`);
       // It may have finished loading since the probe, and only now tell its limits.
-      const { models, kind, maxModelLen } = target.facts;
-      const isKnown = models?.length && (kind !== 'ollama' || maxModelLen !== undefined);
+      const { models, maxModelLen } = target.facts;
+      const isKnown = models?.length && (!dialectOf(target.facts).models.load || maxModelLen !== undefined);
       return { usable: true, target: isKnown ? target : await findTarget(options, signal), check };
     }
     if (signal.aborted) return { usable: false, target, check };

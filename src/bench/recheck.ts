@@ -2,6 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import type { Sender } from '../client/sender.js';
+import { dialectOf } from '../dialects/index.js';
 import { outcomeOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import type { RunEnd, ServerFacts } from '../record/run.js';
@@ -17,9 +18,10 @@ const SHORTEST_BUDGET_S = 30;
 const LONGEST_BUDGET_S = 600;
 
 /** Body fields that keep a prompt from finding itself in the prefix cache, which would make it look fast. */
-function coldCacheFields({ kind, prefixCaching }: ServerFacts): Record<string, unknown> {
-  if (kind === 'llama.cpp') return { cache_prompt: false };
-  return kind === 'vllm' && prefixCaching ? { cache_salt: randomUUID() } : {};
+function coldCacheFields(server: ServerFacts): Record<string, unknown> {
+  const { reuseField, saltField } = dialectOf(server).prefixCache;
+  if (reuseField) return { [reuseField]: false };
+  return saltField && server.prefixCaching ? { [saltField]: randomUUID() } : {};
 }
 
 /** What a request sent. A turn's messages hold the answers that its conversation had got by then. */

@@ -2,6 +2,7 @@ import { buildBody, buildSavedBody } from '../client/body.js';
 import { buildPoolingBody } from '../client/pooling-body.js';
 import type { Sender } from '../client/sender.js';
 import { lengthOf, type Piece } from '../client/write-pieces.js';
+import { dialectOf } from '../dialects/index.js';
 import { hashText } from '../random/random.js';
 import { isPoolingBackend } from '../record/pooling.js';
 import type { Phase, RequestRecord } from '../record/request.js';
@@ -81,7 +82,7 @@ export async function sendPrompts(
         timed,
         notBeforeMs: batch.notBeforeMs,
         // llama.cpp gives each connection one of its few threads, even before a request has come.
-        connector: kind === 'llama.cpp' ? undefined : sender.connector,
+        connector: dialectOf({ kind }).reusesConnections ? sender.connector : undefined,
         build(at) {
           const place = placeAt(batch.share, at);
           const index = (batch.firstIndex ?? 0) + place;

@@ -1,3 +1,4 @@
+import { dialectOf } from '../dialects/index.js';
 import type { ServerFacts } from '../record/run.js';
 import type { Backend } from './api.js';
 
@@ -13,9 +14,6 @@ interface BodyOptions {
   kind?: ServerFacts['kind'];
 }
 
-/** Ollama ignores `max_completion_tokens`. Others do not get both names, since some APIs refuse the pair. */
-const NEEDS_MAX_TOKENS = new Set<ServerFacts['kind']>(['ollama']);
-
 /** The body that `vllm bench serve` sends. */
 export function buildBody({ backend, model, text, maxTokens, ignoreEos, extraBody, kind }: BodyOptions): Buffer {
   const isChat = backend === 'openai-chat';
@@ -29,7 +27,7 @@ export function buildBody({ backend, model, text, maxTokens, ignoreEos, extraBod
     ...(ignoreEos && { ignore_eos: true }),
     ...extraBody,
   };
-  if (isChat && NEEDS_MAX_TOKENS.has(kind)) body.max_tokens ??= body.max_completion_tokens;
+  if (isChat && dialectOf({ kind }).needsMaxTokens) body.max_tokens ??= body.max_completion_tokens;
   return Buffer.from(JSON.stringify(body));
 }
 
@@ -41,6 +39,6 @@ export function buildSavedBody(
   const streaming = { stream: true, stream_options: { ...(fields.stream_options as object), include_usage: true } };
   const asked = { ...(ignoreEos && { ignore_eos: true }), ...extraBody };
   const body: Record<string, unknown> = { ...fields, model, ...streaming, ...asked };
-  if (NEEDS_MAX_TOKENS.has(kind)) body.max_tokens ??= body.max_completion_tokens;
+  if (dialectOf({ kind }).needsMaxTokens) body.max_tokens ??= body.max_completion_tokens;
   return Buffer.from(JSON.stringify(body));
 }

@@ -1,5 +1,6 @@
 import { type ClientRequest, type IncomingMessage, request } from 'node:http';
 import type { Socket } from 'node:net';
+import { dialectByHeader } from '../dialects/recognise.js';
 import { codeOf } from '../errors/errors.js';
 import type { TransportError } from '../record/request.js';
 import type { Address } from './api.js';
@@ -114,7 +115,7 @@ function fetchOn(
           keepAlive &&
           outgoing?.shouldKeepAlive &&
           outgoing.writableFinished &&
-          !headers.server?.startsWith('llama.cpp');
+          dialectByHeader(headers.server)?.reusesConnections !== false;
         const shown = status < 300 ? text : createMask(secretsOf(address))(text);
         settle({ status, headers, text: shown }, keep ? FETCH_IDLE_MS : 0);
       });

@@ -1,6 +1,7 @@
 // Connections to one server. Nothing here retries: a broken connection is its request's outcome.
 
 import type { Socket } from 'node:net';
+import { dialectByHeader } from '../dialects/recognise.js';
 import type { TransportError } from '../record/request.js';
 import type { Dial } from './dial.js';
 import type { ResponseHead } from './http-decoder.js';
@@ -35,7 +36,8 @@ export interface Pool {
 /** How long a connection may idle after this response: at most half of what the server announces. */
 export function idleLimitMsOf({ keepAlive, headers }: ResponseHead): number {
   // llama.cpp announces Keep-Alive on a stream, and then closes the connection as soon as the stream has ended.
-  const willClose = headers.get('server')?.startsWith('llama.cpp') && headers.has('transfer-encoding');
+  const willClose =
+    dialectByHeader(headers.get('server'))?.reusesConnections === false && headers.has('transfer-encoding');
   if (!keepAlive || willClose) return 0;
   const [, seconds] = /\btimeout\s*=\s*"?(\d+(?:\.\d+)?)/i.exec(headers.get('keep-alive') ?? '') ?? [];
   return seconds === undefined ? MAX_IDLE_MS : Math.min(MAX_IDLE_MS, (Number(seconds) * 1000) / 2);

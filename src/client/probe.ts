@@ -1,6 +1,7 @@
 // Asks a server what it is and what its limits are: its list of models, then at most four requests.
 
-import { asObject, asObjects, asString, definedFields, type JsonObject, parseJson } from '../json/values.js';
+import { recognise } from '../dialects/recognise.js';
+import { asLimit, asObject, asObjects, asString, definedFields, type JsonObject, parseJson } from '../json/values.js';
 import type { Exchange } from '../record/request.js';
 import type { ServerFacts } from '../record/run.js';
 import type { Address } from './api.js';
@@ -8,7 +9,6 @@ import { type Fetched, fetchText } from './fetch-text.js';
 import { DETAIL_TIMEOUT_MS, PROBE_TIMEOUT_MS } from './limits.js';
 import { keptHeaders, redact } from './redact.js';
 import { createMask, secretsOf } from './secrets.js';
-import { asLimit, detailsOf, kindOf } from './server-kinds.js';
 
 export interface Probe {
   facts: ServerFacts;
@@ -40,12 +40,10 @@ export async function probeServer(address: Address, options: ProbeOptions = {}):
 
   const entries = asObjects(list).filter(({ id }) => typeof id === 'string');
   const named = entries.filter(({ id }) => id === model);
-  const kind = kindOf(entries, fetched.headers.server);
   const get = async (path: string) => jsonOf(await fetchText(address, path, { timeoutMs: DETAIL_TIMEOUT_MS, signal }));
-  const details = await detailsOf(kind, get, model ?? asString(entries[0]?.id));
+  const details = await recognise(entries, fetched.headers.server, get, model ?? asString(entries[0]?.id));
   const facts = definedFields<ServerFacts>({
     ...details,
-    kind: kind ?? details.kind,
     version: details.version && mask(details.version),
     simulated: entries.some((entry) => entry.simulated === true) || undefined,
     models: isList ? entries.map(({ id }) => id as string) : undefined,

@@ -1,5 +1,5 @@
+import { isServerSeries, samplesOf } from '../dialects/from-series.js';
 import { parseSeries } from '../prometheus/parse.js';
-import { isServerSeries, samplesOf } from '../record/from-series.js';
 import { roundMs } from '../record/precision.js';
 import type { ServerFacts } from '../record/run.js';
 import type { ServerSample } from '../record/sample.js';

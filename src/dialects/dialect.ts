@@ -1,5 +1,8 @@
 // All that we know of one kind of server. Every field is required, and is `null` where the server has no such thing.
+import type { JsonObject } from '../json/values.js';
 import type { ServerFacts } from '../record/run.js';
+import type { Metrics } from './metrics.js';
+import type { Post, TokenizeRoutes } from './tokenize.js';
 
 export type ServerKind = NonNullable<ServerFacts['kind']>;
 
@@ -50,6 +53,10 @@ interface Remedies {
   /** Runs kernels one by one, so that a failure names its own. */
   noGraphs: Action[] | null;
   noPrefixCache: Action[] | null;
+  /** Logs each request by its id. */
+  logRequests: Action[] | null;
+  /** Adds the cached tokens to each answer's usage. */
+  reportCachedTokens: Action[] | null;
   embed: Action[] | null;
   rerank: Action[] | null;
 }
@@ -71,7 +78,53 @@ interface Behaviours {
   canForceLength: boolean;
   /** What it does with a prompt and output that outgrow the context. `halves` cuts the prompt, at worst to half the limit. */
   onOverflow: 'refuses' | 'ends-early' | 'halves';
+  /** A connection may be opened ahead of its request, and kept for the next. */
+  reusesConnections: boolean;
+  /** It ignores `max_completion_tokens`. Others do not get both names, since some APIs refuse the pair. */
+  needsMaxTokens: boolean;
 }
+
+/** What tells this server from all others. */
+interface Signs {
+  /** `owned_by` in its list of models. Some put the model's author there. */
+  owner: string | null;
+  /** How its `Server` header begins. */
+  serverHeader: string | null;
+  /** Its `readFacts` can prove its kind, so a server with no other sign is asked in that way too. */
+  ownRoute: boolean;
+}
+
+/** The JSON of a 200. */
+export type Get = (path: string) => Promise<JsonObject | undefined>;
+/** Asks for the version and limits. Gives a `kind` only when the reply could come from no other server. */
+export type ReadFacts = (get: Get, model: string | undefined) => Promise<ServerFacts>;
+
+/** The ways to keep a prompt from finding an earlier one in the prefix cache. */
+interface PrefixCache {
+  /** A POST that empties it. `isDone` reads the body of a 200, after which `also` are posted. */
+  reset: { route: string; isDone(text: string): boolean; also: string[] } | null;
+  /** Requests share the cache only where this field of the body is equal. */
+  saltField: string | null;
+  /** A request reuses nothing when this field is false. */
+  reuseField: string | null;
+}
+
+interface Models {
+  /** A model's name is its name on the Hugging Face hub. */
+  hubNames: boolean;
+  /** A model that was named with no tag is listed with this one, and answers to both. */
+  defaultTag: string | null;
+  /** A request chooses a LoRA adapter by giving its name as the model. */
+  adaptersByName: boolean;
+  /** The POST that loads a model, where the server does so on first use and only then tells its limit. */
+  load: ((model: string, isPooling: boolean) => { route: string; body: JsonObject }) | null;
+}
+
+/**
+ * An error for a full context. {L} is the limit, {P} the prompt, {O} the output, {n} any other number, and "..." a short
+ * stretch of anything. Servers append to their messages, so nothing is anchored. `Overflow` explains the traits.
+ */
+export type Wording = [text: string, traits?: { atLeast?: true; promptOnly?: true; shared?: true }];
 
 export interface Dialect extends Behaviours {
   /** Absent only for a server that was not recognised. */
@@ -79,8 +132,16 @@ export interface Dialect extends Behaviours {
   /** As its makers write it. */
   name: string;
   defaultPort: number;
+  signs: Signs;
+  readFacts: ReadFacts;
+  tokenize: ((post: Post, model: string) => TokenizeRoutes) | null;
+  prefixCache: PrefixCache;
+  models: Models;
   settings: Settings;
   remedies: Remedies;
+  metrics: Metrics | null;
+  /** Those that no other server uses. The first match wins. */
+  overflows: Wording[];
 }
 
 /** A server's flag or environment variable. */

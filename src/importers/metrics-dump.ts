@@ -1,11 +1,12 @@
+import { isServerSeries, METERED, RESPONSES, samplesOf } from '../dialects/from-series.js';
+import { dialectOf } from '../dialects/index.js';
 import { parseSeries, type Series } from '../prometheus/parse.js';
-import { isServerSeries, samplesOf } from '../record/from-series.js';
 import { MAX_PIECES } from './limits.js';
 import type { Piece, Reader } from './piece.js';
 
-const SERIES_LINE = /^ {0,8}(?:(?:vllm|sglang|llamacpp)[:_]|tgi_|http_requests_total|process_start_time_seconds)/;
 const STARTED = 'process_start_time_seconds';
-const SERVERS: Record<string, string> = { vllm: 'vLLM', sglang: 'SGLang', tgi: 'TGI' };
+const STARTS = [...METERED.flatMap(({ prefixes }) => prefixes), RESPONSES, STARTED];
+const SERIES_LINE = new RegExp(`^ {0,8}(?:${STARTS.join('|')})`);
 const MAX_SERIES = 200_000;
 
 function pieceOf(series: Series[], line: number): Piece[] {
@@ -14,7 +15,7 @@ function pieceOf(series: Series[], line: number): Piece[] {
   const models = [...new Set(series.flatMap(({ labels }) => labels.model_name ?? []))];
   const piece: Piece = {
     kind: 'metrics',
-    about: `a /metrics dump of ${SERVERS[server.kind ?? ''] ?? server.kind}`,
+    about: `a /metrics dump of ${dialectOf(server).name}`,
     line,
     serverStartS: series.find(({ name }) => name === STARTED)?.value,
     run: { samples, server: { ...server, ...(models.length > 0 && { models }) } },

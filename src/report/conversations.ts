@@ -1,6 +1,8 @@
 import { conversationCountsOf, type TurnFigures, turnFiguresOf } from '../analysis/conversations.js';
 import type { Evidence } from '../analysis/evidence.js';
 import { duration, percent, plural, whole } from '../analysis/phrases.js';
+import { spell } from '../dialects/actions.js';
+import { dialectOf } from '../dialects/index.js';
 import { stacked, tableBlocks } from '../terminal/table.js';
 import type { TurnTable } from './page-types.js';
 import { paragraph } from './paragraph.js';
@@ -29,13 +31,15 @@ export function turnTableOf(evidence: Evidence): TurnTable | undefined {
   const turns = turnFiguresOf(evidence);
   const { planned, completed } = conversationCountsOf(evidence);
   const think = thinkMs > 0 ? `${duration(thinkMs)} of think time` : 'no think time';
-  const { kind, prefixCaching } = evidence.run.server;
-  const hidesCache = kind === 'vllm' && prefixCaching && turns.every(({ cachedShare }) => cachedShare === undefined);
+  const { server } = evidence.run;
+  const { reportCachedTokens } = dialectOf(server).remedies;
+  const hidesCache =
+    reportCachedTokens && server.prefixCaching && turns.every(({ cachedShare }) => cachedShare === undefined);
   return {
     heading: `${whole(completed)} of ${plural(planned, 'conversation')} completed, with ${think}. Times in ms.`,
     head: Object.keys(COLUMNS),
     rows: turns.map((turn) => Object.values(COLUMNS).map((cell) => cell(turn))),
-    advice: hidesCache ? 'For the cached share, serve with --enable-prompt-tokens-details.' : undefined,
+    advice: hidesCache ? `For the cached share, serve with ${spell(...reportCachedTokens)}.` : undefined,
   };
 }
 

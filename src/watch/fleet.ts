@@ -1,14 +1,15 @@
 // Follows a fleet through Prometheus, as `metricsReader` follows one server.
+
+import { METERED, samplesOf } from '../dialects/from-series.js';
+import { dialectOf } from '../dialects/index.js';
 import { reasonOf } from '../errors/errors.js';
-import { DIALECTS } from '../record/dialects.js';
-import { samplesOf } from '../record/from-series.js';
 import type { ServerFacts } from '../record/run.js';
 import type { ServerSample } from '../record/sample.js';
 import type { Read } from './poll.js';
 import { readPrometheus } from './prometheus.js';
 import { createQuery, matchersOf, type PrometheusSource, prometheusAddress } from './prometheus-api.js';
 
-const NAMES = DIALECTS.map(({ prefixes, values }) => `(${prefixes.join('|')})(${values.running?.join('|')})`);
+const NAMES = METERED.map(({ prefixes, values }) => `(${prefixes.join('|')})(${values.running?.join('|')})`);
 const RUNNING = `__name__=~"${NAMES.join('|')}"`;
 const BACKFILL_MS = 15 * 60_000;
 
@@ -22,13 +23,13 @@ export function fleetReader(
 ): { read: Read; readRange: ReadRange } {
   const address = prometheusAddress(fleet, process.env);
   const gauges = `{${[RUNNING, ...matchersOf(fleet.selector)].join(',')}}`;
-  /** Only vLLM counts tokens at each step, so in a mixed fleet another kind wins: its flat counters are no hang. */
+  /** In a mixed fleet, a kind that does not count tokens at each step wins: its flat counters are no hang. */
   async function kindOf(signal: AbortSignal): Promise<ServerFacts['kind']> {
     const found = await createQuery(address, signal)(`group by (__name__) (${gauges})`, Math.floor(epochMs + now()));
     const kinds = found.map(
       ({ labels }) => samplesOf([{ name: labels.__name__ ?? '', labels, value: 0 }], 0).server.kind,
     );
-    return kinds.find((one) => one !== 'vllm') ?? kinds[0];
+    return kinds.find((one) => !dialectOf({ kind: one }).countsEveryStep) ?? kinds[0];
   }
   let kind: ServerFacts['kind'];
   const readRange: ReadRange = (fromMs, toMs, signal) => {

@@ -1,9 +1,9 @@
 // Reads a fleet's samples, past or present, from a Prometheus that already scrapes it.
 import type { Environment } from '../client/proxy.js';
+import { GENERATION_ROUTE, METERED, RESPONSES, samplesOf } from '../dialects/from-series.js';
+import type { Metrics } from '../dialects/metrics.js';
 import { RunError } from '../errors/errors.js';
 import type { Series } from '../prometheus/parse.js';
-import { DIALECTS, type Dialect } from '../record/dialects.js';
-import { GENERATION_ROUTE, RESPONSES, samplesOf } from '../record/from-series.js';
 import { roundMs } from '../record/precision.js';
 import type { ServerSample } from '../record/sample.js';
 import {
@@ -51,14 +51,14 @@ const [MIN_STEPS, MAX_STEPS] = [30, 480];
 /** Keeps a query's URL under the 8 kB that proxies allow. */
 const TARGETS_PER_QUERY = 16;
 
-const prefixed = ({ prefixes }: Dialect, names: string[]) => `(${prefixes.join('|')})(${names.join('|')})`;
+const prefixed = ({ prefixes }: Metrics, names: string[]) => `(${prefixes.join('|')})(${names.join('|')})`;
 const named = (patterns: string[]) => `__name__=~"${patterns.join('|')}"`;
-const RUNNING = named(DIALECTS.map((dialect) => prefixed(dialect, dialect.values.running ?? [])));
+const RUNNING = named(METERED.map((dialect) => prefixed(dialect, dialect.values.running ?? [])));
 
-function patternOf(dialect: Dialect): string {
+function patternOf(dialect: Metrics): string {
   const histograms = Object.values(dialect.histograms).flat();
   const parts = histograms.length > 0 ? [`(${histograms.join('|')})_(bucket|sum|count)`] : [];
-  return prefixed(dialect, [...Object.values(dialect.values).flat(), ...Object.keys(dialect.finished ?? {}), ...parts]);
+  return prefixed(dialect, [...Object.values(dialect.values).flat(), ...Object.keys(dialect.finished), ...parts]);
 }
 
 function oneOf(label: string, targets: Target[]): string {
@@ -210,7 +210,7 @@ export async function readPrometheus(range: PrometheusRange): Promise<ServerSamp
   for (const batch of batchesOf(targetsOf(found), timesMs.length)) {
     const own = [oneOf('job', batch), oneOf('instance', batch)];
     const kinds = batch.flatMap(({ gauges }) => gauges.map((gauge) => samplesOf([gauge], 0).server.kind));
-    const names = named(DIALECTS.filter(({ kind }) => kinds.includes(kind)).map(patternOf));
+    const names = named(METERED.filter(({ kind }) => kinds.includes(kind)).map(patternOf));
     // Responses and `up` have no model among their labels, so the selector is not put to them.
     const responses = `${RESPONSES}{${own},handler=~${JSON.stringify(`.*${GENERATION_ROUTE.source}`)}}`;
     const [series, scraped, up] = await Promise.all([

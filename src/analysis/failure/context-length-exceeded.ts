@@ -1,3 +1,4 @@
+import { type Overflow, readOverflow } from '../../dialects/overflow.js';
 import { hasFullAccount } from '../../record/holds.js';
 import { inputTokensOf } from '../../record/outcome.js';
 import type { Evidence } from '../evidence.js';
@@ -5,7 +6,6 @@ import { overflowAdviceOf } from '../overflow-advice.js';
 import { placeOf, span, whole } from '../phrases.js';
 import { serverFlag } from '../server-flags.js';
 import { inferOverflow } from './context-room.js';
-import { type Overflow, readOverflow } from './context-wordings.js';
 import { countOf, type Failure } from './failure.js';
 import { type Explanation, type FailureRule, quotesOf } from './rule.js';
 

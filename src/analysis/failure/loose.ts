@@ -1,8 +1,9 @@
 // Failures that belong to no request on record: errors that a client printed, and those in a server's log.
+
+import { readOverflow } from '../../dialects/overflow.js';
 import type { ServerEvent } from '../../record/event.js';
 import type { Exchange, RequestRecord } from '../../record/request.js';
 import type { Run } from '../../record/run.js';
-import { readOverflow } from './context-wordings.js';
 import { countOf, type Failure, failureOf, isBare } from './failure.js';
 
 /** Fewer bare statuses than this are a stray probe, unless they are much of the traffic. */

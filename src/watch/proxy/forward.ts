@@ -5,6 +5,7 @@ import type { Socket } from 'node:net';
 import type { Address } from '../../client/api.js';
 import { idleLimitMsOf, type Pool } from '../../client/pool.js';
 import { transportErrorOf } from '../../client/transport-error.js';
+import { dialectByHeader } from '../../dialects/recognise.js';
 import { codeOf } from '../../errors/errors.js';
 import type { TransportError } from '../../record/request.js';
 import { type HeaderChanges, headBytes, requestHeaders } from './heads.js';
@@ -18,7 +19,7 @@ export interface Upstream {
   pool: Pool;
   now(): number;
   /** Set by the first reply that says so. */
-  isLlamaCpp: boolean;
+  dropsConnections: boolean;
 }
 
 export interface Trip {
@@ -84,9 +85,10 @@ export function forward(upstream: Upstream, request: IncomingMessage, response: 
     reply = received.on('error', onBroken);
     const { server = '', 'keep-alive': hint = '' } = received.headers;
     // llama.cpp closes after a stream without saying so, and gives each idle connection one of its few threads.
-    upstream.isLlamaCpp ||= `${server}`.startsWith('llama.cpp');
+    upstream.dropsConnections ||= dialectByHeader(`${server}`)?.reusesConnections === false;
     const onEnd = (atMs: number, reusable: boolean, stopped?: boolean): void => {
-      const keepAlive = reusable && !upstream.isLlamaCpp && !!outgoing?.shouldKeepAlive && outgoing.writableFinished;
+      const keepAlive =
+        reusable && !upstream.dropsConnections && !!outgoing?.shouldKeepAlive && outgoing.writableFinished;
       const headers = new Map([['keep-alive', `${hint}`]]);
       end(atMs, idleLimitMsOf({ status: 0, keepAlive, headers }), undefined, stopped);
     };

@@ -53,12 +53,12 @@ export function passOn(upstream: Upstream, request: IncomingMessage, response: S
 }
 
 /** Running counts give a stopped answer its usage. OpenAI's own API refuses fields that it does not know. */
-function streamingFields({ address, isLlamaCpp }: Upstream): Record<string, unknown> {
+function streamingFields({ address, dropsConnections }: Upstream): Record<string, unknown> {
   const isStrict = /(^|\.)(openai|azure)\.com$/.test(new URL(address.baseUrl).hostname);
   return {
     stream: true,
     stream_options: { include_usage: true, ...(!isStrict && { continuous_usage_stats: true }) },
-    ...(isLlamaCpp && { timings_per_token: true }),
+    ...(dropsConnections && { timings_per_token: true }),
   };
 }
 

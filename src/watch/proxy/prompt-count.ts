@@ -28,7 +28,7 @@ const PROMPT_FIELDS = [
 
 /** With the app's own key. Never rejects; `undefined` if the server cannot say. */
 export async function countPrompt(
-  { address, isLlamaCpp }: { address: Address; isLlamaCpp: boolean },
+  { address, dropsConnections }: { address: Address; dropsConnections: boolean },
   request: IncomingMessage,
   body: JsonObject,
 ): Promise<number | undefined> {
@@ -41,7 +41,7 @@ export async function countPrompt(
     return ('text' in reply && reply.status === 200 && asObject(parseJson(reply.text))) || {};
   }
 
-  if (!isLlamaCpp) {
+  if (!dropsConnections) {
     const fields = Object.fromEntries(PROMPT_FIELDS.map((name) => [name, body[name] ?? undefined]));
     return asAmount((await post('/tokenize', fields)).count);
   }

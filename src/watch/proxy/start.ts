@@ -67,7 +67,7 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   const dial = createDialer(address);
   const pool = createPool(({ onReady, onError }) => dial({ onReady, onError }), now);
   const target = new URL(address.baseUrl);
-  const upstream: Upstream = { address, host: target.host, pool, now, isLlamaCpp: false };
+  const upstream: Upstream = { address, host: target.host, pool, now, dropsConnections: false };
   const names = [host, ...(options.allowedHosts ?? [])];
   const pathOf = createPathMap(baseUrl.trim(), address);
   const running = new Set<Tap>();

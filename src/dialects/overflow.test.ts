@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readOverflow } from './context-wordings.js';
+import { readOverflow } from './overflow.js';
 
 const LIMIT = "This model's maximum context length is 2400 tokens. However,";
 const [L, P, O] = [2400, 2301, 256];

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { parseSeries } from '../prometheus/parse.js';
-import { encodeEntry, HEADER_LINE } from './format.js';
+import { encodeEntry, HEADER_LINE } from '../record/format.js';
+import { readRecordLines } from '../record/read.js';
 import { isServerSeries, samplesOf } from './from-series.js';
-import { readRecordLines } from './read.js';
 
 const read = (text: string) => samplesOf(parseSeries(text, isServerSeries), 5);
 

@@ -1,4 +1,6 @@
-import type { ServerFacts } from '../../record/run.js';
+// Reads the numbers in a server's error for a full context.
+import type { ServerKind, Wording } from './dialect.js';
+import { DIALECTS } from './index.js';
 
 /** What a context-length error states. */
 export interface Overflow {
@@ -9,16 +11,13 @@ export interface Overflow {
   outputTokens?: number;
   /** The limit bounds the prompt alone, not prompt and output together. */
   promptOnly: boolean;
-  kind?: ServerFacts['kind'];
+  kind?: ServerKind;
   /** The requests that ran together overflowed a context that they share. */
   shared: boolean;
 }
 
-type Traits = Partial<Pick<Overflow, 'atLeast' | 'promptOnly' | 'kind' | 'shared'>>;
-
-// {L} is the limit, {P} the prompt, {O} the output, {n} any other number, and "..." a short stretch of anything.
-// The first match wins. Servers append to their messages, so nothing is anchored.
-const WORDINGS: [string, Traits?][] = [
+/** Wordings that name no server: OpenAI's, and those of vLLM that others may have copied. */
+const COMMON: Wording[] = [
   ['context length is {L} tokens. However, you requested {n} tokens ({P} in ... {O} in the completion'],
   [
     'context length is {L} tokens. However, you requested {O} output tokens and your prompt contains at least {P} input',
@@ -27,13 +26,6 @@ const WORDINGS: [string, Traits?][] = [
   ['context length is {L} tokens. However, you requested {O} output tokens and your prompt contains {P} input'],
   ['context length is {L} tokens. However, you requested {O} output tokens and your prompt contains {n} characters'],
   ['context length is {L} tokens. However, you requested {P} tokens in the'],
-  // vLLM 0.35 shortens the output to fit, and refuses only a prompt that is too long by itself.
-  [
-    'context length is {L} tokens. However, your prompt contains at least {P} input',
-    { atLeast: true, promptOnly: true, kind: 'vllm' },
-  ],
-  ['context length is {L} tokens. However, your prompt contains {P} input', { promptOnly: true, kind: 'vllm' }],
-  ['context length is {L} tokens. However, your prompt contains {n} characters', { promptOnly: true, kind: 'vllm' }],
   ['context length is {L} tokens. However, your messages resulted in {P} tokens'],
   // On completions, vLLM 0.11 quotes the limit less the output.
   ['context length is {L} tokens. However, your request has {P} input tokens', { promptOnly: true }],
@@ -50,30 +42,10 @@ const WORDINGS: [string, Traits?][] = [
   ['Prompt length of {P} is longer than the maximum model length of {L}'],
   ['prompt (total length {P}) is too long to fit into the model (context length {L})'],
   ['Input prompt ({P} tokens) is too long and exceeds limit of {L}'],
-  ["input ({P} tokens) is longer than the model's context length ({L} tokens)", { kind: 'sglang' }],
-  [
-    'context length of {L} tokens. You requested a total of {n} tokens: {P} tokens from the input messages and {O} tokens',
-    { kind: 'sglang' },
-  ],
-  [
-    'context length is {L} tokens on this server. You requested a total of {n} tokens: {P} tokens from the input messages and {O} tokens',
-    { kind: 'sglang' },
-  ],
-  ['is too large: {O}...supports at most {L} completion tokens', { kind: 'sglang' }],
-  ['Input length ({P} tokens) exceeds the maximum allowed length ({L} tokens)', { kind: 'sglang', promptOnly: true }],
-  ['({P} tokens) exceeds the available context size ({L} tokens)', { kind: 'llama.cpp', promptOnly: true }],
-  ['input ({P} tokens) is larger than the max context size ({L} tokens)', { kind: 'llama.cpp', promptOnly: true }],
-  ['"n_prompt_tokens":{P},"n_ctx":{L}', { kind: 'llama.cpp', promptOnly: true }],
-  ['exceeds the available context size', { kind: 'llama.cpp', promptOnly: true }],
-  ['Context size has been exceeded', { kind: 'llama.cpp', shared: true }],
-  ['`max_new_tokens` must be <= {L}. Given: {P} `inputs` tokens and {O} `max_new_tokens`', { kind: 'tgi' }],
-  ['`inputs` must have less than {L} tokens. Given: {P}', { kind: 'tgi', promptOnly: true }],
-  ['prompt is longer than the context length currently available', { kind: 'ollama' }],
-  ['input length exceeds the context length', { kind: 'ollama' }],
-  ['sum of prompt length ({P})...should not exceed max_num_tokens ({L})', { kind: 'tensorrt-llm', promptOnly: true }],
-  ['Prompt length ({P}) exceeds maximum input length ({L})', { kind: 'tensorrt-llm', promptOnly: true }],
-  ['Prompt length ({P}) exceeds maximum sequence length ({L})', { kind: 'tensorrt-llm' }],
-  ['prompt length ({P})...max_seq_len ({L})', { kind: 'tensorrt-llm' }],
+];
+
+/** Tried last, since a longer wording that states more may hold these words. */
+const LAST: Wording[] = [
   ['prompt is too long: {P} tokens > {L} maximum', { promptOnly: true }],
   ['maximum context length is {L} tokens'],
 ];
@@ -91,10 +63,17 @@ function compile(wording: string): RegExp {
   return new RegExp(source, 'i');
 }
 
-const PATTERNS = WORDINGS.map(([wording, traits]) => ({ pattern: compile(wording), traits }));
+const patternsOf = (wordings: Wording[], kind?: ServerKind) =>
+  wordings.map(([wording, traits]) => ({ pattern: compile(wording), traits: { ...traits, ...(kind && { kind }) } }));
+
+/** The first match wins. */
+const PATTERNS = [
+  ...patternsOf(COMMON),
+  ...DIALECTS.flatMap(({ overflows, kind }) => patternsOf(overflows, kind)),
+  ...patternsOf(LAST),
+];
 const PLAIN: Overflow = { atLeast: false, promptOnly: false, shared: false };
 
-/** Reads a context-length error of vLLM, SGLang, llama.cpp, TGI, Ollama or TensorRT-LLM. */
 export function readOverflow(text: string): Overflow | undefined {
   for (const { pattern, traits } of PATTERNS) {
     const match = pattern.exec(text);

@@ -1,8 +1,9 @@
 // Turns the series of one moment, from a scrape, a dump or a query, into samples.
 import type { Series } from '../prometheus/parse.js';
-import { COUNTERS, DIALECTS, type Dialect, GAUGES } from './dialects.js';
-import type { ServerFacts } from './run.js';
-import { HISTOGRAMS, type Histogram, type ServerSample } from './sample.js';
+import type { ServerFacts } from '../record/run.js';
+import { HISTOGRAMS, type Histogram, type ServerSample } from '../record/sample.js';
+import { DIALECTS } from './index.js';
+import { COUNTERS, GAUGES, type Metrics } from './metrics.js';
 
 export const RESPONSES = 'http_requests_total';
 export const GENERATION_ROUTE = /\/(completions|responses|messages|generate)$/;
@@ -10,13 +11,18 @@ const RATES = ['promptTokensPerSecond', 'generationTokensPerSecond', 'prefixHitR
 const SHARES = new Set(['kvUsage', 'prefixHitRate']);
 const ENGINE_LABELS = ['instance', 'model_name', 'engine', 'dp_rank'];
 
+type Metered = Metrics & Pick<ServerFacts, 'kind'>;
+
+/** The metrics of each server that has any. */
+export const METERED: Metered[] = DIALECTS.flatMap(({ kind, metrics }) => (metrics ? { kind, ...metrics } : []));
+
 /** From a series' full name to its dialect and its name there. */
 const KNOWN = new Map(
-  DIALECTS.flatMap((dialect) => {
+  METERED.flatMap((dialect) => {
     const parts = Object.values(dialect.histograms).flatMap((names) =>
       names.flatMap((name) => [`${name}_bucket`, `${name}_sum`, `${name}_count`]),
     );
-    const names = [...Object.values(dialect.values), parts, Object.keys(dialect.finished ?? {}), dialect.cache ?? []];
+    const names = [...Object.values(dialect.values), parts, Object.keys(dialect.finished), dialect.cache?.name ?? []];
     return names
       .flat()
       .flatMap((name) => dialect.prefixes.map((prefix) => [prefix + name, { dialect, name }] as const));
@@ -76,9 +82,9 @@ function histogramOf(get: (name: string) => Series[], name: string, scale: numbe
   return buckets.length > 0 ? { ...totals, buckets } : totals;
 }
 
-function sampleOf(families: Families, dialect: Dialect): Omit<ServerSample, 'atMs'> {
+function sampleOf(families: Families, dialect: Metrics): Omit<ServerSample, 'atMs'> {
   const get = (name: string): Series[] => withoutRepeats(families.get(name) ?? []);
-  function values<Key extends keyof Dialect['values']>(keys: readonly Key[]): Partial<Record<Key, number>> {
+  function values<Key extends keyof Metrics['values']>(keys: readonly Key[]): Partial<Record<Key, number>> {
     const found: Partial<Record<Key, number>> = {};
     for (const key of keys) {
       const name = dialect.values[key]?.find((each) => families.has(each));
@@ -88,9 +94,9 @@ function sampleOf(families: Families, dialect: Dialect): Omit<ServerSample, 'atM
     }
     return found;
   }
-  const ended = Object.keys(dialect.finished ?? {}).flatMap(get);
+  const ended = Object.keys(dialect.finished).flatMap(get);
   const reasonOf = ({ name, labels }: Series): string =>
-    labels.finished_reason ?? dialect.finished?.[KNOWN.get(name)?.name ?? ''] ?? 'unknown';
+    labels.finished_reason ?? dialect.finished[KNOWN.get(name)?.name ?? ''] ?? 'unknown';
   const responses = get(RESPONSES).filter(({ labels }) => labels.status && GENERATION_ROUTE.test(labels.handler ?? ''));
   const counters = {
     ...values(COUNTERS),
@@ -114,16 +120,13 @@ function ifAny<Key extends string, Part extends object>(key: Key, part: Part): P
   return Object.keys(part).length > 0 ? ({ [key]: part } as Record<Key, Part>) : {};
 }
 
-function factsOf(series: Series[], { kind, cache }: Dialect): ServerFacts {
+function factsOf(series: Series[], { kind, cache }: Metered): ServerFacts {
   const facts: ServerFacts = { kind };
-  const info = cache === undefined ? undefined : series.find(({ name }) => KNOWN.get(name)?.name === cache);
+  const info = cache && series.find(({ name }) => KNOWN.get(name)?.name === cache.name);
   if (!info) return facts;
-  const { kv_cache_size_tokens, num_gpu_blocks, block_size, enable_prefix_caching } = info.labels;
-  const tokens =
-    kind === 'vllm' ? Number(kv_cache_size_tokens) || Number(num_gpu_blocks) * Number(block_size) : info.value;
-  if (tokens > 0 && Number.isFinite(tokens)) facts.kvCacheTokens = tokens;
-  if (/^(true|false)$/i.test(enable_prefix_caching ?? ''))
-    facts.prefixCaching = /^t/i.test(enable_prefix_caching ?? '');
+  const { kvCacheTokens = 0, prefixCaching } = cache.factsOf(info);
+  if (kvCacheTokens > 0 && Number.isFinite(kvCacheTokens)) facts.kvCacheTokens = kvCacheTokens;
+  if (prefixCaching !== undefined) facts.prefixCaching = prefixCaching;
   return facts;
 }
 
@@ -131,7 +134,7 @@ function factsOf(series: Series[], { kind, cache }: Dialect): ServerFacts {
 export function samplesOf(series: readonly Series[], atMs: number): { samples: ServerSample[]; server: ServerFacts } {
   // NaN and -1 stand for "not measured".
   const sound = series.filter(({ value }) => value >= 0 && value <= Number.MAX_SAFE_INTEGER);
-  const dialect = DIALECTS.find((each) => sound.some(({ name }) => KNOWN.get(name)?.dialect === each));
+  const dialect = METERED.find((each) => sound.some(({ name }) => KNOWN.get(name)?.dialect === each));
   if (!dialect) return { samples: [], server: {} };
   const own = sound.filter(({ name }) => name === RESPONSES || KNOWN.get(name)?.dialect === dialect);
   const engines = [...byEngine(own)];

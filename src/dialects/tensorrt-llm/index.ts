@@ -1,9 +1,15 @@
-import { type Dialect, serve } from './dialect.js';
+import { asString } from '../../json/values.js';
+import { type Dialect, serve } from '../dialect.js';
 
 export const TENSORRT_LLM: Dialect = {
   kind: 'tensorrt-llm',
   name: 'TensorRT-LLM',
   defaultPort: 8000,
+  signs: { owner: 'tensorrt_llm', serverHeader: null, ownRoute: false },
+  readFacts: async (get) => ({ version: asString((await get('/version'))?.version) }),
+  tokenize: null,
+  prefixCache: { reset: null, saltField: null, reuseField: null },
+  models: { hubNames: true, defaultTag: null, adaptersByName: true, load: null },
   settings: {
     context: { name: '--max_seq_len' },
     running: { name: '--max_batch_size' },
@@ -20,6 +26,8 @@ export const TENSORRT_LLM: Dialect = {
     lessMemory: null,
     noGraphs: null,
     noPrefixCache: null,
+    logRequests: null,
+    reportCachedTokens: null,
     embed: null,
     rerank: null,
   },
@@ -31,4 +39,13 @@ export const TENSORRT_LLM: Dialect = {
   cacheGrowsWithGpus: true,
   canForceLength: true,
   onOverflow: 'refuses',
+  reusesConnections: true,
+  needsMaxTokens: false,
+  metrics: null,
+  overflows: [
+    ['sum of prompt length ({P})...should not exceed max_num_tokens ({L})', { promptOnly: true }],
+    ['Prompt length ({P}) exceeds maximum input length ({L})', { promptOnly: true }],
+    ['Prompt length ({P}) exceeds maximum sequence length ({L})'],
+    ['prompt length ({P})...max_seq_len ({L})'],
+  ],
 };
