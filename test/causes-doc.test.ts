@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import { BIAS_RULES } from '../src/analysis/bias/rules.js';
 import { FAILURE_RULES } from '../src/analysis/failure/rules.js';
+import { CAUSE_IDS } from '../src/analysis/finding.js';
 import { SLOW_RULES } from '../src/analysis/slow/rules.js';
+import { WORDS } from '../src/report/words/worded.js';
 
 const INTRO = `# Causes
 
@@ -16,8 +18,12 @@ A finding names one cause, with its evidence, the causes that it rules out, and 
 | \`possible\` | It fits |
 `;
 
-function section(heading, rules) {
-  const rows = rules.map(
+function section(heading, kind, bridged) {
+  const causes = [...CAUSE_IDS[kind], 'undetermined'].flatMap((cause) => {
+    const words = WORDS[kind][cause] ?? bridged.find((rule) => rule.cause === cause);
+    return words ? { ...words, cause } : [];
+  });
+  const rows = causes.map(
     ({ cause, title, signal }) => `| \`${cause}\` | ${title[0].toUpperCase()}${title.slice(1)} | ${signal} |`,
   );
   return [`## ${heading}`, '', '| Cause | Meaning | Signal |', '|---|---|---|', ...rows, ''].join('\n');
@@ -25,9 +31,9 @@ function section(heading, rules) {
 
 test('docs/causes.md says what the rules say', async () => {
   const sections = [
-    section('Why a request failed', FAILURE_RULES),
-    section('Why a request was slow', SLOW_RULES),
-    section("Why a run's numbers mislead", BIAS_RULES),
+    section('Why a request failed', 'failure', FAILURE_RULES),
+    section('Why a request was slow', 'slow', SLOW_RULES),
+    section("Why a run's numbers mislead", 'bias', BIAS_RULES),
   ];
   await expect([INTRO, ...sections].join('\n')).toMatchFileSnapshot('../docs/causes.md');
 });

@@ -68,6 +68,16 @@ async function realReports() {
   };
   reports.push(reportOf([analyse(steady)]), reportOf(analyseInOrder([point(2, {}), point(4, { waitMs: 900 })])));
 
+  reports.push(
+    reportOf([
+      analyse({
+        ...steady,
+        setup: { ...steady.setup, requestRate: 100, maxConcurrency: 1 },
+        requests: steady.requests.map((one) => ({ ...one, dueMs: one.index })),
+      }),
+    ]),
+  );
+
   const series = analyseInOrder((await readRecord(record)).runs);
   for (const next of [series, [analyse(steady)]]) {
     const comparison = compare(series, next);

@@ -1,6 +1,7 @@
 import { isPooling } from '../record/pooling.js';
 import type { Run } from '../record/run.js';
 import { BIAS_RULES } from './bias/rules.js';
+import { asEarlier, bridged, isBridged } from './bridge.js';
 import { type Estimates, estimatesOf } from './estimates.js';
 import { type Evidence, evidenceOf } from './evidence.js';
 import { failureFindings } from './failure/rules.js';
@@ -31,18 +32,23 @@ export function analyseInOrder(runs: readonly Run[]): Analysis[] {
 }
 
 function analysisOf({ earlierRuns, ...evidence }: Evidence): Analysis {
-  const failures = failureFindings(evidence);
-  const found = [...failures, ...slowFindings(evidence, failures)];
+  const failures = failureFindings(evidence).map(bridged);
+  const found = [...failures, ...slowFindings(evidence, asEarlier(failures)).map(bridged)];
   const { watched } = evidence.run.setup;
-  const findings = watched ? [...found, ...overdueFindings(evidence, found)].map(wordedForApp) : found;
+  const findings = watched
+    ? [...found, ...overdueFindings(evidence, asEarlier(found)).map(bridged)].map((one) =>
+        isBridged(one) ? bridged(wordedForApp(one)) : one,
+      )
+    : found;
   // A bias is a gap between a test and the traffic that it stands for.
   for (const rule of watched ? [] : BIAS_RULES) {
-    const claim = rule.find({ ...evidence, earlierRuns }, findings);
-    if (claim !== undefined) findings.push({ ...claim, cause: rule.cause, kind: 'bias' });
+    const claim = rule.find({ ...evidence, earlierRuns }, asEarlier(findings));
+    if (claim !== undefined) findings.push({ facts: {}, ...claim, cause: rule.cause, kind: 'bias' } as Finding);
   }
+  const pooled = (one: Finding): Finding => (isBridged(one) ? bridged(wordedForPooling(one)) : one);
   return {
     ...evidence,
-    findings: worstFirst(isPooling(evidence.run.setup) ? findings.map(wordedForPooling) : findings, evidence),
+    findings: worstFirst(isPooling(evidence.run.setup) ? findings.map(pooled) : findings, evidence),
     notes: notesOf(evidence, findings),
     trust: trustOf(evidence, findings),
     estimates: estimatesOf(evidence),

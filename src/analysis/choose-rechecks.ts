@@ -2,6 +2,7 @@ import { outcomeOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import type { Run } from '../record/run.js';
 import { analyse } from './analyse.js';
+import { bridged } from './bridge.js';
 import { evidenceOf } from './evidence.js';
 import { failureFindings } from './failure/rules.js';
 import type { Finding } from './finding.js';
@@ -27,7 +28,7 @@ function isOpen({ kind, cause, confidence }: Finding): boolean {
 }
 
 /** Evenly spaced, so that the sample is not all from one moment of the run. */
-function spread(requests: RequestRecord[]): RequestRecord[] {
+function spread(requests: readonly RequestRecord[]): RequestRecord[] {
   const count = Math.min(MOST_RECHECKS, requests.length);
   return Array.from(
     { length: count },
@@ -39,7 +40,7 @@ function spread(requests: RequestRecord[]): RequestRecord[] {
 export function chooseRechecks(run: Run, mode: 'auto' | 'all'): RequestRecord[] {
   if (mode === 'auto' && !run.requests.some((request) => outcomeOf(request) === 'failed')) return [];
   const analysis = mode === 'all' ? analyse(run) : undefined;
-  const findings = analysis?.findings ?? failureFindings(evidenceOf(run));
+  const findings = analysis?.findings ?? failureFindings(evidenceOf(run)).map(bridged);
   const slowest = [...(analysis?.slow ?? [])].sort((a, b) => b.extraMs - a.extraMs).slice(0, MOST_RECHECKS);
   const groups = [...findings.filter(isOpen).map(({ requests }) => spread(requests)), slowest.map((s) => s.request)];
   const turns = Array.from({ length: MOST_RECHECKS }, (_, turn) => groups.flatMap((group) => group[turn] ?? []));

@@ -1,6 +1,63 @@
+// A finding is data. Its sentences are made last, in report/words/.
 import type { RequestRecord } from '../record/request.js';
 
-export type Kind = 'failure' | 'slow' | 'bias';
+export const CAUSE_IDS = {
+  failure: [
+    'client-fd-limit',
+    'client-parse-error',
+    'context-length-exceeded',
+    'auth-rejected',
+    'wrong-model-or-endpoint',
+    'detokenizer-error',
+    'engine-died',
+    'server-unreachable',
+    'proxy-interference',
+    'client-timeout',
+    'admission-rejected',
+    'invalid-request',
+    'malformed-response',
+    'server-error',
+    'empty-response',
+    'stale-keepalive',
+    'stream-cut',
+  ],
+  slow: [
+    'runaway-generation',
+    'long-output',
+    'cold-start',
+    'engine-hang',
+    'kv-cache-pressure',
+    'prefill-interference',
+    'long-prompt',
+    'queue-overload',
+    'client-connection-cap',
+    'stream-stall',
+    'server-degrading',
+    'slow-decode',
+    'frontend-bottleneck',
+  ],
+  bias: [
+    'survivor-bias',
+    'reasoning-tokens-missed',
+    'failure-counted-as-success',
+    'shards-out-of-step',
+    'client-bottleneck',
+    'client-queue-hidden',
+    'other-traffic',
+    'prefix-cache-inflation',
+    'burst-ttft',
+    'output-shorter-than-requested',
+    'input-length-mismatch',
+    'proxy-buffering',
+    'multi-token-chunks',
+    'too-few-samples',
+    'settings-not-comparable',
+  ],
+} as const;
+
+export type Kind = keyof typeof CAUSE_IDS;
+export type CauseOf<K extends Kind> = (typeof CAUSE_IDS)[K][number];
+export type CauseId = CauseOf<Kind> | 'undetermined';
 export type Confidence = 'confirmed' | 'likely' | 'possible';
 
 export const FIGURES = ['ttft', 'tpot', 'itl', 'e2el', 'throughput'] as const;
@@ -10,36 +67,51 @@ export type Figure = (typeof FIGURES)[number];
 export interface Effect {
   figures: readonly Figure[];
   verdict: 'trusted' | 'caution' | 'invalid';
-  reason: string;
   /** Which way the figures are off, where that is known. */
   reads?: 'low' | 'high';
+  /** A tag, where the figures alone do not tell a finding's effects apart. */
+  why?: string;
+}
+
+/** One step of a fix. With no value, the setting is a switch, or only its direction is known. */
+export interface Action {
+  on: 'server' | 'gateway' | 'client' | 'request';
+  /** As that server, gateway or client spells it. */
+  setting: string;
+  value?: number | string | boolean;
+}
+
+/** On the run's clock. */
+export interface Span {
+  fromMs: number;
+  toMs: number;
 }
 
 /** The case for one cause. */
-export interface Argument {
+export interface Claim<Facts = object> {
   confidence: Confidence;
-  /** Whole sentences, with the numbers behind the claim. */
-  evidence: string[];
-  ruledOut?: string[];
-  fix: string;
+  /** Plain JSON: numbers with units in their names, the server's own words, small tags. */
+  facts: Facts;
+  requests: readonly RequestRecord[];
+  /** By default, from its requests' first start to their last end. */
+  span?: Span;
+  actions?: Action[];
+  ruledOut?: CauseId[];
   effects?: Effect[];
 }
 
-export interface Claim extends Argument {
-  summary: string;
-  requests: RequestRecord[];
-}
-
-export interface Finding extends Claim {
-  cause: string;
+export interface Finding<Facts = object> extends Claim<Facts> {
+  cause: CauseId;
   kind: Kind;
 }
 
-/** How the docs describe a cause. */
-export interface Cause {
-  cause: string;
-  /** A few plain words. */
-  title: string;
-  /** What the rule looks for. */
-  signal: string;
+/** Nothing when the finding is about the run as a whole, or its requests have no times. */
+export function spanOf({ span, requests }: Pick<Claim, 'span' | 'requests'>): Span | undefined {
+  if (span) return span;
+  let [fromMs, toMs] = [Infinity, -Infinity];
+  for (const { startMs, endMs = startMs } of requests) {
+    fromMs = Math.min(fromMs, startMs ?? Infinity);
+    toMs = Math.max(toMs, endMs ?? -Infinity);
+  }
+  return fromMs <= toMs ? { fromMs, toMs } : undefined;
 }

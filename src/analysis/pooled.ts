@@ -1,5 +1,5 @@
 // A pooling answer comes whole and has no tokens, so findings about it need other words.
-import type { Finding } from './finding.js';
+import type { Finding } from './bridge.js';
 
 const REWORDINGS: [generation: RegExp, pooling: string][] = [
   [/\b([Tt]he|[Ii]ts|[Tt]heir|a|[Nn]o) first token/g, '$1 answer'],

@@ -1,5 +1,5 @@
+import type { Cause, Claim, Finding } from './bridge.js';
 import type { Evidence } from './evidence.js';
-import type { Cause, Claim, Finding } from './finding.js';
 
 /** A rule about the run as a whole. It may build on the findings that came before it. */
 export interface RunRule extends Cause {

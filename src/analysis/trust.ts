@@ -1,14 +1,17 @@
 import { isPooling } from '../record/pooling.js';
 import type { Evidence } from './evidence.js';
-import { type Effect, FIGURES, type Figure, type Finding } from './finding.js';
+import { type CauseId, type Effect, FIGURES, type Figure, type Finding } from './finding.js';
 import { firstTokenWitnessesOf } from './metrics.js';
 
 export type Verdict = Effect['verdict'] | 'unknown';
 
+/** Why a figure has its verdict: a finding's effect on it, or a fact about the evidence. */
+export type Ground = { finding: Finding; effect: Effect } | 'no-tokens' | 'no-success' | 'not-given' | 'streamed-only';
+
 export interface Trust {
   verdict: Verdict;
-  causes: string[];
-  reasons: string[];
+  causes: CauseId[];
+  grounds: Ground[];
   /** Which way the figure is off, when every cause that says so agrees. */
   reads?: 'low' | 'high';
 }
@@ -16,19 +19,18 @@ export interface Trust {
 const SEVERITY: Effect['verdict'][] = ['trusted', 'caution', 'invalid'];
 
 /** Slow causes that are no part of the server's usual work. A queue or a long prompt is, and is measured rightly. */
-const SLOW_EFFECTS: Record<string, Effect[]> = {
-  'cold-start': [{ figures: ['ttft', 'e2el'], verdict: 'caution', reason: 'it includes a cold start', reads: 'high' }],
+const SLOW_EFFECTS: Partial<Record<CauseId, Effect[]>> = {
+  'cold-start': [{ figures: ['ttft', 'e2el'], verdict: 'caution', reads: 'high' }],
   'runaway-generation': [
-    { figures: ['e2el'], verdict: 'caution', reason: 'it includes runaway output', reads: 'high' },
-    { figures: ['throughput'], verdict: 'caution', reason: 'it counts runaway output, and the wait for it' },
+    { figures: ['e2el'], verdict: 'caution', reads: 'high' },
+    { figures: ['throughput'], verdict: 'caution', why: 'waited-for' },
   ],
-  'stream-stall': [
-    { figures: ['tpot', 'itl', 'e2el'], verdict: 'caution', reason: 'it includes a stall', reads: 'high' },
-  ],
+  'stream-stall': [{ figures: ['tpot', 'itl', 'e2el'], verdict: 'caution', reads: 'high' }],
   'engine-hang': [
-    { figures: ['ttft', 'tpot', 'itl', 'e2el'], verdict: 'caution', reason: 'it includes a hang', reads: 'high' },
-    { figures: ['throughput'], verdict: 'caution', reason: 'it includes a hang', reads: 'low' },
+    { figures: ['ttft', 'tpot', 'itl', 'e2el'], verdict: 'caution', reads: 'high' },
+    { figures: ['throughput'], verdict: 'caution', reads: 'low' },
   ],
+  'server-degrading': [{ figures: ['tpot', 'itl', 'e2el', 'throughput'], verdict: 'caution' }],
 };
 
 /** A slow cause that struck under 1% of the requests moves no median and no P99. */
@@ -40,32 +42,35 @@ function effectsOf({ cause, confidence, requests, effects }: Finding, succeeded:
 function trustIn(figure: Figure, evidence: Evidence, findings: readonly Finding[]): Trust {
   const { run, counts, known, metrics, succeeded } = evidence;
   if (isPooling(run.setup) && figure !== 'e2el' && figure !== 'throughput') {
-    return { verdict: 'unknown', causes: [], reasons: ['this backend generates no tokens'] };
+    return { verdict: 'unknown', causes: [], grounds: ['no-tokens'] };
   }
   if (known.succeeded === 0 && known.failed !== 0) {
     const causes = findings.filter((finding) => finding.kind === 'failure').map((finding) => finding.cause);
-    return { verdict: 'invalid', causes: [...new Set(causes)], reasons: ['no request succeeded'] };
+    return { verdict: 'invalid', causes: [...new Set(causes)], grounds: ['no-success'] };
   }
   if (
     typeof metrics[figure === 'throughput' ? 'request_throughput' : `mean_${figure}_ms`] !== 'number' ||
     known.succeeded === 0
   ) {
-    return { verdict: 'unknown', causes: [], reasons: ['the evidence does not give it'] };
+    return { verdict: 'unknown', causes: [], grounds: ['not-given'] };
   }
   const all = findings
-    .flatMap((one) => effectsOf(one, counts.succeeded).map((effect) => ({ ...effect, cause: one.cause })))
-    .filter((effect) => effect.figures.includes(figure))
-    .sort((a, b) => SEVERITY.indexOf(b.verdict) - SEVERITY.indexOf(a.verdict));
-  if (figure === 'ttft' && firstTokenWitnessesOf(succeeded, run.setup).length < succeeded.length) {
-    all.push({ figures: [figure], verdict: 'trusted', reason: 'it covers only the streamed requests', cause: '' });
+    .flatMap((finding) => effectsOf(finding, counts.succeeded).map((effect) => ({ finding, effect })))
+    .filter(({ effect }) => effect.figures.includes(figure))
+    .sort((a, b) => SEVERITY.indexOf(b.effect.verdict) - SEVERITY.indexOf(a.effect.verdict));
+  const harms = all.filter(({ effect }) => isDoubted(effect));
+  if (harms[0] === undefined) {
+    const isPartial = figure === 'ttft' && firstTokenWitnessesOf(succeeded, run.setup).length < succeeded.length;
+    return { verdict: 'trusted', causes: [], grounds: isPartial ? [...all, 'streamed-only'] : all };
   }
-  const harms = all.filter((effect) => effect.verdict !== 'trusted');
-  const directions = new Set(harms.flatMap((effect) => effect.reads ?? []));
+  const directions = new Set(harms.flatMap(({ effect }) => effect.reads ?? []));
   return {
-    verdict: harms[0]?.verdict ?? 'trusted',
-    causes: [...new Set(harms.map((effect) => effect.cause))],
-    reasons: (harms.length > 0 ? harms : all).map(({ reason, reads }) =>
-      reads ? `${reason}, so it reads ${reads}` : reason,
+    verdict: harms[0].effect.verdict,
+    causes: [...new Set(harms.map(({ finding }) => finding.cause))],
+    // A cause may have struck more than once.
+    grounds: harms.filter(
+      ({ finding, effect }, i) =>
+        harms.findIndex((one) => one.finding.cause === finding.cause && one.effect === effect) === i,
     ),
     reads: directions.size === 1 ? [...directions][0] : undefined,
   };

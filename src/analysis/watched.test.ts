@@ -5,6 +5,7 @@ import { seededRandom } from '../random/random.js';
 import type { Run } from '../record/run.js';
 import type { ServerSample } from '../record/sample.js';
 import { renderSummary } from '../report/summary.js';
+import { worded } from '../report/words/worded.js';
 import { analyse } from './analyse.js';
 
 function watched(shapes: Shape[], nowMs: number, samples: ServerSample[] = [], everyMs = 3000): Run {
@@ -115,7 +116,7 @@ test('each episode of a queue is marked once', () => {
 
 test('whole answers are in no TTFT, and with no usage their tokens are unknown', () => {
   const whole = Array(6).fill({ unstreamed: true, usage: undefined });
-  const { run, metrics, trust } = analyse(watched([...whole, {}, {}], 30_000));
+  const { run, metrics, trust } = worded(analyse(watched([...whole, {}, {}], 30_000)));
   expect(metrics.p99_ttft_ms).toBeLessThan(50);
   expect(trust.ttft.reasons).toEqual(['it covers only the streamed requests']);
   expect(metrics).toMatchObject({ total_input_tokens: null, total_output_tokens: null });

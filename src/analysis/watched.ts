@@ -1,6 +1,7 @@
 // An app's own traffic has no plan and no flags of ours, so some rules do not apply and some fixes need other words.
+
+import type { Finding } from './bridge.js';
 import type { Evidence } from './evidence.js';
-import type { Finding } from './finding.js';
 
 /** The proxy times a request from its arrival, so a wait inside the app is never in view. */
 const BENCH_CAUSES = new Set(['client-connection-cap']);

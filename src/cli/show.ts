@@ -1,6 +1,6 @@
 import type { Analysis } from '../analysis/analyse.js';
 import { seriesSpreadOf } from '../analysis/compare/series.js';
-import { FIGURES } from '../analysis/finding.js';
+import { FIGURES, type Figure } from '../analysis/finding.js';
 import { list, plural, whole } from '../analysis/phrases.js';
 import { sweepOf } from '../analysis/sweep/sweep.js';
 import { isDoubted } from '../analysis/trust.js';
@@ -11,7 +11,8 @@ import { reportOf } from '../report/json.js';
 import { renderReported, renderSummary } from '../report/summary.js';
 import { renderSweep } from '../report/sweep-terminal.js';
 import { renderFindings, type Screen } from '../report/terminal.js';
-import { FIGURE_NAMES, reasonFor } from '../report/verdicts.js';
+import { FIGURE_NAMES } from '../report/verdicts.js';
+import { worded } from '../report/words/worded.js';
 import { printable } from '../terminal/text.js';
 
 const MAX_COLUMNS = 110;
@@ -64,18 +65,22 @@ export function showReport(
   if (spreads.length > 0) process.stdout.write(`\n${renderSpread(spreads, screen.columns)}`);
 }
 
-function complaintsOf({ counts, trust }: Analysis, failOn: 'failure' | 'untrusted'): string[] {
+function complaintsOf(analysis: Analysis, failOn: 'failure' | 'untrusted'): string[] {
+  const { counts, trust } = worded(analysis);
   if (failOn === 'failure') {
     const lost = counts.failed + counts.unfinished;
     return lost > 0 ? [`${whole(lost)} of ${plural(counts.planned, 'request')} did not succeed`] : [];
   }
-  const figures = new Map<string, string[]>();
-  for (const figure of FIGURES.filter((one) => isDoubted(trust[one]))) {
-    const { verdict, causes, reasons } = trust[figure];
-    const why = `${verdict} (${causes.join(', ')}): ${reasons.join('; ')}`;
-    figures.set(why, [...(figures.get(why) ?? []), FIGURE_NAMES[figure]]);
-  }
-  return [...figures].map(([why, names]) => `${list(names)}: ${reasonFor(names.length, why)}`);
+  const whyOf = (figure: Figure, isShared: boolean): string => {
+    const { verdict, causes, reasons, sharedReasons } = trust[figure];
+    return `${verdict} (${causes.join(', ')}): ${(isShared ? sharedReasons : reasons).join('; ')}`;
+  };
+  const doubted = FIGURES.filter((one) => isDoubted(trust[one]));
+  const lines = doubted.map((figure) => {
+    const alike = doubted.filter((one) => whyOf(one, false) === whyOf(figure, false));
+    return `${list(alike.map((one) => FIGURE_NAMES[one]))}: ${whyOf(figure, alike.length > 1)}`;
+  });
+  return [...new Set(lines)];
 }
 
 /** Says on standard error what failed the gate. */

@@ -1,6 +1,6 @@
 // What `compare --json` prints: the usual report of every run, and the comparison. Never rename a key.
 import { rateOf, type Tally } from '../analysis/compare/difference.js';
-import type { Compared } from './comparison.js';
+import { type Compared, wordedObstacles } from './comparison.js';
 import { reportOf } from './json.js';
 
 const inPercent = (fraction: number): number => Math.round(fraction * 1e5) / 1000;
@@ -35,7 +35,7 @@ export function comparisonReportOf(compared: Compared): object {
             verdict: failures.verdict,
           }
         : null,
-      findings: obstacles.map(({ reason, summary, fix, figures }) => ({
+      findings: wordedObstacles(compared).map(({ reason, summary, fix, figures }) => ({
         cause: 'settings-not-comparable',
         kind: 'bias',
         reason,

@@ -3,6 +3,7 @@ import type { Change, Comparison, FailureChange, MetricChange } from '../analysi
 import { rateOf, type Tally } from '../analysis/compare/difference.js';
 import type { Gate } from '../analysis/compare/gate.js';
 import { list, plural, whole } from '../analysis/phrases.js';
+import { worded } from './words/worded.js';
 
 export interface Compared extends Comparison {
   baseName: string;
@@ -71,6 +72,14 @@ export function sidesOf({ base, next, baseName, nextName }: Compared): string[] 
   return [`BASE: ${baseName}, ${plural(base.length, 'run')}`, `NEW: ${nextName}, ${plural(next.length, 'run')}`];
 }
 
-export function warningsOf({ obstacles }: Comparison): string[] {
-  return obstacles.map(({ summary, fix }) => `${summary} Fix: ${fix} (settings-not-comparable)`);
+export function wordedObstacles({ obstacles }: Comparison): Comparison['obstacles'] {
+  return obstacles.map(({ invalid, ...one }) =>
+    invalid
+      ? { ...one, summary: `${one.summary}: ${worded(invalid.analysis).trust[invalid.figure].reasons[0]}.` }
+      : one,
+  );
+}
+
+export function warningsOf(comparison: Comparison): string[] {
+  return wordedObstacles(comparison).map(({ summary, fix }) => `${summary} Fix: ${fix} (settings-not-comparable)`);
 }

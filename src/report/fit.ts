@@ -1,11 +1,11 @@
 // What gives way, and in which order, when a report is longer than the screen.
-import type { Finding } from '../analysis/finding.js';
+import type { WordedFinding } from './words/worded.js';
 
 /** How much of a finding is shown. Each keeps less than the one before. */
 export type Detail = 'all' | 'lead' | 'fix' | 'heading' | 'name';
 
 export interface Layout {
-  shown: { finding: Finding; detail: Detail }[];
+  shown: { finding: WordedFinding; detail: Detail }[];
   /** With every reason, with the first, or as one sentence. */
   verdicts: 'all' | 'brief' | 'sentence';
   /** The intervals and the notes on the sample. */
@@ -28,7 +28,11 @@ function cutOf<T, K extends keyof T>(target: T, key: K, value: T[K]): Cut {
 }
 
 /** Headlines and fixes outlast everything else. With `keepsWorst`, so does the worst finding's evidence. */
-export function fittedLayout(findings: Finding[], keepsWorst: boolean, fits: (layout: Layout) => boolean): Layout {
+export function fittedLayout(
+  findings: WordedFinding[],
+  keepsWorst: boolean,
+  fits: (layout: Layout) => boolean,
+): Layout {
   const shown = findings.map((finding) => ({ finding, detail: 'all' as Detail }));
   const layout: Layout = { shown, verdicts: 'all', extras: true, blankLines: true };
   const lesser = (detail: Detail): Cut[] =>

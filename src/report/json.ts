@@ -3,17 +3,20 @@
 import type { Analysis } from '../analysis/analyse.js';
 import { seriesSpreadOf } from '../analysis/compare/series.js';
 import type { KnownCounts } from '../analysis/counts.js';
-import type { Confidence, Figure, Finding, Kind } from '../analysis/finding.js';
+import { type Action, type Confidence, type Figure, type Kind, spanOf } from '../analysis/finding.js';
 import { e2elMsOf, ttftMsOf } from '../analysis/latency.js';
 import type { Metrics } from '../analysis/metrics.js';
 import { recheckOf } from '../analysis/recheck.js';
 import { PARTS, type SlowRequest } from '../analysis/slow/slow-request.js';
 import { sweepOf } from '../analysis/sweep/sweep.js';
 import type { Verdict } from '../analysis/trust.js';
+import { hasStartTimes } from '../record/holds.js';
 import { inputTokensOf, type Outcome, outcomeOf, outputTokensOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
+import type { Run } from '../record/run.js';
 import { type ConversationsReport, conversationsReport } from './conversations.js';
 import { type CapacityReport, capacityReportOf } from './sweep-json.js';
+import { type WordedFinding, worded } from './words/worded.js';
 
 export interface FindingReport {
   cause: string;
@@ -24,6 +27,10 @@ export interface FindingReport {
   ruled_out: string[];
   fix: string;
   requests: string[];
+  from_ms: number | null;
+  to_ms: number | null;
+  facts: Record<string, unknown>;
+  actions: { on: Action['on']; setting: string; value: number | string | boolean | null; predicted: Metrics | null }[];
 }
 
 export interface RequestReport {
@@ -92,8 +99,19 @@ export interface Report {
   spread?: Record<string, Record<'num_runs' | 'mean' | 'std' | 'min' | 'max', number>>;
 }
 
-function findingReport(finding: Finding): FindingReport {
-  const { cause, kind, confidence, summary, evidence, ruledOut = [], fix, requests } = finding;
+/** Keys in snake_case, and `null` for a number that the evidence does not give. */
+function factsReport(value: unknown): unknown {
+  if (typeof value === 'number') return Number.isFinite(value) ? value : null;
+  if (typeof value !== 'object' || value === null) return value ?? null;
+  if (Array.isArray(value)) return value.map(factsReport);
+  const snake = (key: string): string => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  return Object.fromEntries(Object.entries(value).map(([key, one]) => [snake(key), factsReport(one)]));
+}
+
+function findingReport(finding: WordedFinding, run: Run): FindingReport {
+  const { cause, kind, confidence, summary, evidence, ruledOut = [], fix, requests, actions = [] } = finding;
+  // Requests with no start time are laid out by a guess.
+  const span = hasStartTimes(run) || requests.length === 0 ? spanOf(finding) : undefined;
   return {
     cause,
     kind,
@@ -103,6 +121,10 @@ function findingReport(finding: Finding): FindingReport {
     ruled_out: ruledOut,
     fix,
     requests: requests.map(({ id }) => id),
+    from_ms: toMicrosecond(span?.fromMs),
+    to_ms: toMicrosecond(span?.toMs),
+    facts: factsReport(finding.facts) as FindingReport['facts'],
+    actions: actions.map(({ on, setting, value = null }) => ({ on, setting, value, predicted: null })),
   };
 }
 
@@ -155,7 +177,11 @@ function runReport(analysis: Analysis): RunReport {
   const { intervals, fromDue, steadyState } = analysis.estimates;
   const overflowed = (action: string): number =>
     workload.overflow?.action === action ? workload.overflow.prompts.length : 0;
-  const trust = Object.entries(analysis.trust).map(([figure, one]) => [figure, { ...one, reads: one.reads ?? null }]);
+  const said = worded(analysis);
+  const trust = Object.entries(said.trust).map(([figure, { verdict, causes, reasons, reads = null }]) => [
+    figure,
+    { verdict, causes, reasons, reads },
+  ]);
   return {
     server: {
       kind: server.kind ?? null,
@@ -185,8 +211,8 @@ function runReport(analysis: Analysis): RunReport {
       : null,
     conversations: conversationsReport(analysis),
     trust: Object.fromEntries(trust),
-    findings: analysis.findings.map(findingReport),
-    notes: analysis.notes,
+    findings: said.findings.map((finding) => findingReport(finding, analysis.run)),
+    notes: said.notes,
     requests: analysis.measured.map(requestReporter(analysis)),
   };
 }

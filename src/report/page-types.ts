@@ -101,7 +101,7 @@ export interface PageRun {
   counts: KnownCounts;
   /** The keys of vLLM's result file. */
   metrics: Record<string, number | null>;
-  trust: Record<Figure, Trust>;
+  trust: Record<Figure, Omit<Trust, 'grounds'> & { reasons: string[] }>;
   /** The worst first. */
   findings: PageFinding[];
   notes: string[];

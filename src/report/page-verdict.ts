@@ -1,6 +1,6 @@
 // The lines at the top of a run's page: what was run, and how it went.
-import type { Analysis } from '../analysis/analyse.js';
-import { FIGURES, type Finding } from '../analysis/finding.js';
+
+import { FIGURES } from '../analysis/finding.js';
 import { list, plural, whole } from '../analysis/phrases.js';
 import { isDoubted } from '../analysis/trust.js';
 import type { Run } from '../record/run.js';
@@ -9,6 +9,7 @@ import type { Standing } from './page-states.js';
 import type { PageRun, State } from './page-types.js';
 import { isNote, stopNotice } from './terminal.js';
 import { FIGURE_NAMES } from './verdicts.js';
+import type { Worded, WordedFinding } from './words/worded.js';
 
 export function factsOf({ setup, server, reported }: Run): PageRun['facts'] {
   const { url, requestRate, maxConcurrency, workload } = setup;
@@ -25,11 +26,11 @@ export function factsOf({ setup, server, reported }: Run): PageRun['facts'] {
   return facts.flatMap(([label, value]) => (value ? [[label, value]] : []));
 }
 
-function headingOf({ summary, cause, confidence }: Finding): string {
+function headingOf({ summary, cause, confidence }: WordedFinding): string {
   return cause === 'undetermined' ? summary : `${summary} (${confidence})`;
 }
 
-export function verdictOf(analysis: Analysis, standings: Standing[]): PageRun['verdict'] {
+export function verdictOf(analysis: Worded, standings: Standing[]): PageRun['verdict'] {
   const { known, counts, trust } = analysis;
   const findings = analysis.findings.filter((finding) => !isNote(finding));
   const doubted = FIGURES.filter((figure) => isDoubted(trust[figure]));

@@ -14,6 +14,7 @@ import { pageSweepOf } from './page-sweep.js';
 import type { Page, PageRun } from './page-types.js';
 import { factsOf, verdictOf } from './page-verdict.js';
 import { isNote, notesOf, rankOf } from './terminal.js';
+import { type Worded, worded } from './words/worded.js';
 
 export type { Page } from './page-types.js';
 
@@ -43,7 +44,7 @@ function serverPanelsOf({ samples, setup }: Run, range: Range | undefined): Pane
   return { ...all, panels };
 }
 
-function pageRunOf(analysis: Analysis, curveSteps: number, { range, nowMs }: PageOptions): PageRun {
+function pageRunOf(analysis: Worded, curveSteps: number, { range, nowMs }: PageOptions): PageRun {
   const { run, measured, known, metrics, trust } = analysis;
   const rows = new Map(measured.map((request, row) => [request, row]));
   const rank = (finding: Analysis['findings'][number]) => (isNote(finding) ? 100 : rankOf(finding));
@@ -58,7 +59,12 @@ function pageRunOf(analysis: Analysis, curveSteps: number, { range, nowMs }: Pag
     verdict: verdictOf(analysis, standings),
     counts: known,
     metrics,
-    trust,
+    trust: Object.fromEntries(
+      Object.entries(trust).map(([figure, { verdict, causes, reasons, reads }]) => [
+        figure,
+        { verdict, causes, reasons, reads },
+      ]),
+    ) as PageRun['trust'],
     findings: findings.map((finding) => {
       const { cause, kind, confidence, summary, evidence, ruledOut = [], fix, requests } = finding;
       const own = requests.flatMap((request) => rows.get(request) ?? []);
@@ -81,5 +87,8 @@ function pageRunOf(analysis: Analysis, curveSteps: number, { range, nowMs }: Pag
 export function pageOf(analyses: Analysis[], options: PageOptions = {}): Page {
   const share = (options.curveSteps ?? 400_000) / analyses.length;
   const sweep = sweepOf(analyses);
-  return { runs: analyses.map((analysis) => pageRunOf(analysis, share, options)), sweep: sweep && pageSweepOf(sweep) };
+  return {
+    runs: analyses.map((analysis) => pageRunOf(worded(analysis), share, options)),
+    sweep: sweep && pageSweepOf(sweep),
+  };
 }

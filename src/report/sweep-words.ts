@@ -8,6 +8,8 @@ import { MAX_POINTS } from '../analysis/sweep/search.js';
 import type { Sweep } from '../analysis/sweep/sweep.js';
 import { isDoubted } from '../analysis/trust.js';
 import type { SweepAxis } from '../record/run.js';
+import { voiceOf } from './words/voice.js';
+import { wordedFinding } from './words/worded.js';
 
 const VERDICTS: Record<Verdict, string> = {
   met: 'met',
@@ -119,7 +121,10 @@ export function remarksOf(sweep: Sweep): string[] {
 /** The heading, the evidence and the fix. */
 export function limiterWordsOf({ limiter, axis }: Sweep) {
   if (!limiter) return undefined;
-  const { title, confidence, point, evidence, fix } = limiter;
+  const { title, confidence, point, finding } = limiter;
+  const said = finding && wordedFinding(finding, voiceOf(point.analysis.run));
+  const evidence = said ? [`${said.summary}.`, ...said.evidence] : (limiter.evidence ?? []);
+  const fix = limiter.fix ?? said?.fix ?? '';
   const heading = confidence
     ? `Limited by ${title} (${confidence}, at ${loadName(axis, point.load)})`
     : 'What limits it is undetermined';

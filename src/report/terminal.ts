@@ -11,6 +11,7 @@ import { estimateLines, intervalTable } from './estimates.js';
 import { type Detail, fittedLayout, type Layout } from './fit.js';
 import { type Colours, paragraph } from './paragraph.js';
 import { verdictLines, verdictSentence } from './verdicts.js';
+import { type Worded, type WordedFinding, worded } from './words/worded.js';
 
 export interface Screen {
   columns: number;
@@ -45,22 +46,22 @@ export function rankOf({ kind, confidence, effects = [] }: Finding): number {
 }
 
 /** A command that ends a fix gets a line of its own and is never wrapped, so that it can be pasted. */
-function fixLines(fix: string, columns: number): string[] {
-  const [, words = fix, command] = /^(.*?:) (inquest bench --.*[^.])$/.exec(fix) ?? [];
+function fixLines({ fix, command }: WordedFinding, columns: number): string[] {
+  const words = command ? fix.slice(0, -command.length - 1) : fix;
   return [...paragraph(`Fix: ${words}`, '  ', columns), ...(command ? [`    ${printable(command)}`] : [])];
 }
 
 /** Guesses at failures of no known cause would read as further failures, if each gave the count again. */
-function asGuess(finding: Finding, all: readonly Finding[]): Finding {
-  if (finding.kind !== 'failure' || finding.confidence !== 'possible' || finding.cause === 'undetermined')
-    return finding;
-  const subject = `${finding.summary.split(': ')[0]}: `;
-  const isCounted = all.some(({ cause, summary }) => cause === 'undetermined' && summary.startsWith(subject));
-  if (!isCounted || finding.requests.length > 0) return finding;
-  return { ...finding, summary: `One explanation: ${finding.summary.slice(subject.length)}` };
+function asGuess(finding: WordedFinding, all: readonly WordedFinding[]): WordedFinding {
+  const { kind, confidence, cause, summary, title, requests } = finding;
+  if (kind !== 'failure' || confidence !== 'possible' || cause === 'undetermined' || !title) return finding;
+  const subject = summary.slice(0, -title.length);
+  const isCounted =
+    subject !== '' && all.some((one) => one.cause === 'undetermined' && one.summary.startsWith(subject));
+  return isCounted && requests.length === 0 ? { ...finding, summary: `One explanation: ${title}` } : finding;
 }
 
-function findingLines(finding: Finding, detail: Detail, columns: number, colours: Colours): string[] {
+function findingLines(finding: WordedFinding, detail: Detail, columns: number, colours: Colours): string[] {
   if (detail === 'name') return [];
   const tint = finding.kind === 'failure' ? colours.red : colours.yellow;
   const heading = finding.cause === 'undetermined' ? finding.summary : `${finding.summary} (${finding.confidence})`;
@@ -68,7 +69,7 @@ function findingLines(finding: Finding, detail: Detail, columns: number, colours
   return [
     ...paragraph(heading, '', columns).map((line) => colours.bold(tint(line))),
     ...evidence.flatMap((line) => paragraph(line, '  ', columns)),
-    ...(detail === 'heading' ? [] : fixLines(finding.fix, columns).map((line) => colours.cyan(line))),
+    ...(detail === 'heading' ? [] : fixLines(finding, columns).map((line) => colours.cyan(line))),
   ];
 }
 
@@ -89,7 +90,7 @@ export function stopNotice(analysis: Analysis): string | undefined {
   ].join(' ');
 }
 
-export function notesOf({ run }: Analysis, notes: Finding[]): string[] {
+export function notesOf({ run }: Analysis, notes: WordedFinding[]): string[] {
   const isEstimate = run.setup.workload?.tokenSource === 'estimate';
   const why = run.setup.workload?.mediaItems === undefined ? 'With no tokenizer' : 'With no count from /tokenize';
   return [
@@ -109,7 +110,7 @@ function omissionOf({ shown, verdicts, extras }: Layout, paths: string[], column
 }
 
 /** The failures' own findings and the verdicts already say how much of the plan is missing. */
-function isSaidElsewhere({ cause }: Finding, { run, counts, findings }: Analysis): boolean {
+function isSaidElsewhere({ cause }: Finding, { run, counts, findings }: Worded): boolean {
   if (cause !== 'survivor-bias' || run.setup.workload?.overflow?.action === 'skip') return false;
   if (!hasFullAccount(run)) {
     const counted = `${whole(counts.failed)} of ${plural(counts.planned, 'request')} failed`;
@@ -119,17 +120,17 @@ function isSaidElsewhere({ cause }: Finding, { run, counts, findings }: Analysis
 }
 
 /** A small sample has its own note, so a verdict names it only when it has no other reason. */
-function trustBesideNotes({ trust, findings }: Analysis): Analysis['trust'] {
-  const noted = findings.find(({ cause }) => cause === 'too-few-samples')?.effects?.[0]?.reason;
-  const entries = Object.entries(trust).map(([figure, one]) => [
-    figure,
-    one.reasons.length > 1 ? { ...one, reasons: one.reasons.filter((reason) => reason !== noted) } : one,
-  ]);
+function trustBesideNotes({ trust }: Worded): Worded['trust'] {
+  const entries = Object.entries(trust).map(([figure, one]) => {
+    const noted = one.grounds.findIndex((each) => typeof each === 'object' && each.finding.cause === 'too-few-samples');
+    const others = (reasons: string[]): string[] => reasons.filter((_, i) => i !== noted || reasons.length === 1);
+    return [figure, { ...one, reasons: others(one.reasons), sharedReasons: others(one.sharedReasons) }];
+  });
   return Object.fromEntries(entries);
 }
 
 /** One calm line, above the intervals. What the sample is too small for ends their last line. */
-function calmLines(analysis: Analysis, columns: number, colours: Colours): string[] {
+function calmLines(analysis: Worded, columns: number, colours: Colours): string[] {
   const thin = analysis.findings.find(({ cause }) => cause === 'too-few-samples');
   const [means, rest] = estimateLines(analysis, true);
   const tooFew = thin && `${thin.summary.replace(/^.* are too few samples/, 'Too few samples')}.`;
@@ -145,7 +146,7 @@ function calmLines(analysis: Analysis, columns: number, colours: Colours): strin
   ];
 }
 
-function linesOf(analysis: Analysis, layout: Layout, { columns, colour, verbose, paths = [] }: Screen): string[] {
+function linesOf(analysis: Worded, layout: Layout, { columns, colour, verbose, paths = [] }: Screen): string[] {
   const colours = pc.createColors(colour);
   const { counts, trust } = analysis;
   const stopped = stopNotice(analysis);
@@ -187,7 +188,8 @@ function linesOf(analysis: Analysis, layout: Layout, { columns, colour, verbose,
 }
 
 /** What follows the summary block: intervals, the findings with the worst first, then the verdicts. */
-export function renderFindings(analysis: Analysis, screen: Screen): string {
+export function renderFindings(unworded: Analysis, screen: Screen): string {
+  const analysis = worded(unworded);
   const { verbose, rows, paths } = screen;
   const findings = analysis.findings
     .filter((finding) => !isNote(finding) && (verbose || !isSaidElsewhere(finding, analysis)))

@@ -1,7 +1,7 @@
 import { inputTokensOf } from '../../record/outcome.js';
+import type { Confidence } from '../bridge.js';
 import { openingsOf } from '../conversations.js';
 import type { Evidence } from '../evidence.js';
-import type { Confidence } from '../finding.js';
 import { ttftMsOf } from '../latency.js';
 import { duration, plural } from '../phrases.js';
 import type { RunRule } from '../rule.js';

@@ -1,6 +1,6 @@
 import type { ClientLoad } from '../../record/run.js';
+import type { Effect } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Effect } from '../finding.js';
 import { duration, percent, plural } from '../phrases.js';
 import type { RunRule } from '../rule.js';
 import { isPaced, sendDelaysOf } from '../send-delays.js';

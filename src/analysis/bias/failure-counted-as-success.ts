@@ -1,7 +1,7 @@
 import { outcomeOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
+import { type Claim, FIGURES, type Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import { type Claim, FIGURES, type Finding } from '../finding.js';
 import { ttftMsOf } from '../latency.js';
 import { plural, whole } from '../phrases.js';
 import type { RunRule } from '../rule.js';

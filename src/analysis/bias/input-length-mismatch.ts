@@ -1,6 +1,6 @@
+import type { Claim, Effect } from '../bridge.js';
 import { openingsOf } from '../conversations.js';
 import type { Evidence } from '../evidence.js';
-import type { Claim, Effect } from '../finding.js';
 import { overflowAdviceOf } from '../overflow-advice.js';
 import { placeOf, plural, span, whole } from '../phrases.js';
 import type { RunRule } from '../rule.js';

@@ -1,6 +1,6 @@
 import { outputTokensOf, tokenEventsOf } from '../../record/outcome.js';
+import type { Claim } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Claim } from '../finding.js';
 import { duration, plural, whole } from '../phrases.js';
 import type { RunRule } from '../rule.js';
 import { figureOf } from './totals.js';

@@ -1,7 +1,7 @@
 import { inputTokensOf, outputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
+import type { Claim, Effect } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Claim, Effect } from '../finding.js';
 import { overflowAdviceOf } from '../overflow-advice.js';
 import { percent, placeOf, plural, span, whole } from '../phrases.js';
 import type { RunRule } from '../rule.js';

@@ -1,8 +1,8 @@
 import { inputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
+import type { Claim, Confidence } from '../bridge.js';
 import { openingsOf } from '../conversations.js';
 import type { Evidence } from '../evidence.js';
-import type { Claim, Confidence } from '../finding.js';
 import { duration, percent, plural, whole } from '../phrases.js';
 import type { RunRule } from '../rule.js';
 import { repeatOf } from './repeated-run.js';

@@ -1,7 +1,7 @@
 import { tokenEventsOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
+import type { Argument } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Argument } from '../finding.js';
 import { duration, plural, whole } from '../phrases.js';
 import type { RunRule } from '../rule.js';
 import { figureOf, meanE2elMsOf, meanTokensOf } from './totals.js';

@@ -20,7 +20,7 @@ export const BIAS_RULES: RunRule[] = [
   failureCountedAsSuccess,
   shardsOutOfStep,
   clientBottleneck,
-  clientQueueHidden,
+  { cause: 'client-queue-hidden', title: '', signal: '', find: clientQueueHidden as never },
   prefixCacheInflation,
   burstTtft,
   outputShorterThanRequested,

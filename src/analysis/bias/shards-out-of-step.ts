@@ -1,5 +1,5 @@
 import type { MergedShard } from '../../record/run.js';
-import type { Effect } from '../finding.js';
+import type { Effect } from '../bridge.js';
 import { duration } from '../phrases.js';
 import type { RunRule } from '../rule.js';
 import { LATE_MS, latenessOf, shardsNamed } from '../shards.js';

@@ -1,7 +1,7 @@
 import { inputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
+import { type Effect, FIGURES, type Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import { type Effect, FIGURES, type Finding } from '../finding.js';
 import { percent, plural, whole } from '../phrases.js';
 import type { RunRule } from '../rule.js';
 

@@ -1,5 +1,5 @@
+import { FIGURES } from '../bridge.js';
 import { arrivalShareOf } from '../conversations.js';
-import { FIGURES } from '../finding.js';
 import { MIN_REQUESTS } from '../intervals.js';
 import { selectedPercentilesOf } from '../metrics.js';
 import { list, plural, whole } from '../phrases.js';

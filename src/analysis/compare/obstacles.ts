@@ -14,6 +14,7 @@ export interface Obstacle {
   figures: readonly Figure[];
   /** The two sides were asked for different things. */
   isSetting?: boolean;
+  invalid?: { analysis: Analysis; figure: Figure };
 }
 
 type Runs = readonly Analysis[];
@@ -152,13 +153,15 @@ function oneWarmCache(base: Runs, next: Runs): Obstacle[] {
 }
 
 function invalidFigures(name: string, runs: Runs): Obstacle[] {
-  const invalid = runs.flatMap(({ trust }) =>
-    FIGURES.filter((one) => trust[one].verdict === 'invalid').map((figure) => ({ figure, ...trust[figure] })),
+  const invalid = runs.flatMap((analysis) =>
+    FIGURES.filter((one) => analysis.trust[one].verdict === 'invalid').map((figure) => ({ figure, analysis })),
   );
   if (invalid.length === 0) return [];
   const figures = FIGURES.filter((figure) => invalid.some((one) => one.figure === figure));
-  const summary = `A run of ${name} has invalid figures: ${invalid[0]?.reasons[0]}.`;
-  return [{ reason: 'invalid', summary, fix: 'inquest diagnose gives the cause and its fix.', figures }];
+  const summary = `A run of ${name} has invalid figures`;
+  return [
+    { reason: 'invalid', summary, fix: 'inquest diagnose gives the cause and its fix.', figures, invalid: invalid[0] },
+  ];
 }
 
 export function obstaclesOf(base: Runs, next: Runs): Obstacle[] {

@@ -1,7 +1,7 @@
 // Another benchmark's counts that cannot all be true, as in a paste that was edited or put together from two runs.
 import type { Run } from '../../record/run.js';
+import { FIGURES, type Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import { FIGURES, type Finding } from '../finding.js';
 import { plural, whole } from '../phrases.js';
 
 /** These make their prompts, so they never run short. Any other may have fewer rows, or drop some. */

@@ -1,6 +1,6 @@
 import { hasFullAccount } from '../../record/holds.js';
+import { type Effect, FIGURES } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import { type Effect, FIGURES } from '../finding.js';
 import { loggedDeathOf } from '../log/crash-argument.js';
 import { duration, plural } from '../phrases.js';
 import { type Failure, wasCut } from './failure.js';

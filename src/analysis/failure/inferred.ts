@@ -1,6 +1,7 @@
 // Findings for the losses that no error explains, in evidence that another tool or a server's log gave.
+
+import type { Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Finding } from '../finding.js';
 import { plural, whole } from '../phrases.js';
 import { countOf, type Failure } from './failure.js';
 import { areForeign, foreignSentenceOf, serverSideOf } from './foreign.js';

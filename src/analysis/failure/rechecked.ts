@@ -1,6 +1,6 @@
 import type { RequestRecord } from '../../record/request.js';
+import type { Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Finding } from '../finding.js';
 import { placeOf, plural, whole } from '../phrases.js';
 import { recheckOf } from '../recheck.js';
 

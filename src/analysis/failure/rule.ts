@@ -1,5 +1,5 @@
+import type { Argument, Cause } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Argument, Cause } from '../finding.js';
 import { list, plural, quote } from '../phrases.js';
 import { countOf, type Failure } from './failure.js';
 

@@ -1,6 +1,6 @@
 import { hasFullAccount } from '../../record/holds.js';
+import type { Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Finding } from '../finding.js';
 import { placeOf, plural, whole } from '../phrases.js';
 import { admissionRejected } from './admission-rejected.js';
 import { authRejected } from './auth-rejected.js';

@@ -1,6 +1,6 @@
 // A crash in a log, put as the case for a cause.
 import type { Run } from '../../record/run.js';
-import type { Argument } from '../finding.js';
+import type { Argument } from '../bridge.js';
 import { percent, plural, whole } from '../phrases.js';
 import { type Crash, crashesOf, onsetOf } from './crashes.js';
 import { cite, countOf, duringRun, eventsOf, whereOf } from './events.js';

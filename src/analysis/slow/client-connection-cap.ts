@@ -1,5 +1,5 @@
+import type { Confidence } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Confidence } from '../finding.js';
 import { plural, span, whole } from '../phrases.js';
 import type { Point } from '../timeline.js';
 import { delayRule, spreadOf } from './load/delays.js';

@@ -1,7 +1,7 @@
 import { inputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
+import type { Argument } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Argument } from '../finding.js';
 import { firstOutputMsOf } from '../latency.js';
 import { duration, plural, span } from '../phrases.js';
 import { hasTimedRequests } from './load/delays.js';

@@ -1,6 +1,6 @@
 import { outcomeOf } from '../../record/outcome.js';
 import type { Run } from '../../record/run.js';
-import type { Claim, Confidence } from '../finding.js';
+import type { Claim, Confidence } from '../bridge.js';
 import { momentOf } from '../log/events.js';
 import { duration, plural, whole } from '../phrases.js';
 import { highest } from './load/episodes.js';

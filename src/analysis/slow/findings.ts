@@ -1,6 +1,6 @@
 import { isRunning } from '../../record/outcome.js';
+import type { Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Finding } from '../finding.js';
 import { duration, placeOf, plural, span, whole } from '../phrases.js';
 import { appliesToWatched } from '../watched.js';
 import { tempered, temperedClaim } from './imported.js';

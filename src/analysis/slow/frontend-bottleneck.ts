@@ -1,5 +1,5 @@
+import type { Confidence } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Confidence } from '../finding.js';
 import { tpotMsOf } from '../latency.js';
 import { duration, percent } from '../phrases.js';
 import { percentile } from '../statistics.js';

@@ -2,8 +2,8 @@
 
 import { hasStartTimes } from '../../record/holds.js';
 import { outputTokensOf } from '../../record/outcome.js';
+import type { Claim } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Claim } from '../finding.js';
 import { percentile } from '../statistics.js';
 import type { SlowExplanation } from './rule.js';
 

@@ -1,5 +1,5 @@
+import type { Confidence } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Confidence } from '../finding.js';
 import { percent, plural, whole } from '../phrases.js';
 import { moreCacheOf, serverFlag } from '../server-flags.js';
 import { type Delay, delayRule, spreadOf } from './load/delays.js';

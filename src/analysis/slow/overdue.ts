@@ -1,8 +1,8 @@
 // A watched request that has shown no token, long after its identical peers were done. Only the server can say why.
 import { outputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
+import type { Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Finding } from '../finding.js';
 import { tpotMsOf, ttftMsOf } from '../latency.js';
 import { duration, plural, span, whole } from '../phrases.js';
 import { pointsBetween } from '../timeline.js';

@@ -1,6 +1,6 @@
+import type { Confidence } from '../bridge.js';
 import { arrivalShareOf } from '../conversations.js';
 import type { Evidence } from '../evidence.js';
-import type { Confidence } from '../finding.js';
 import { duration, percent, plural, whole } from '../phrases.js';
 import { serverFlag } from '../server-flags.js';
 import { median } from '../statistics.js';

@@ -1,5 +1,5 @@
+import type { Argument, Cause, Claim, Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import type { Argument, Cause, Claim, Finding } from '../finding.js';
 import type { SlowRequest } from './slow-request.js';
 
 export interface SlowExplanation extends Argument {

@@ -18,8 +18,9 @@ export interface Limiter {
   /** The point that has that finding. */
   point: Point;
   title: string;
-  evidence: string[];
-  fix: string;
+  finding?: Finding;
+  evidence?: string[];
+  fix?: string;
 }
 
 type Resource = Limiter['resource'];
@@ -86,9 +87,9 @@ function limiterAt(point: Point): Limiter | undefined {
   for (const finding of point.analysis.findings) {
     const resource = resourceOf(finding, point);
     if (!resource || finding.confidence === 'possible' || !(shareOf(finding, point) >= 0.5)) continue;
-    const { cause, confidence, summary, evidence } = finding;
-    const fix = resource === 'prefill' && cause === 'queue-overload' ? prefillFixOf(point) : finding.fix;
-    return { resource, cause, confidence, point, title: TITLES[resource], evidence: [`${summary}.`, ...evidence], fix };
+    const { cause, confidence } = finding;
+    const fix = resource === 'prefill' && cause === 'queue-overload' ? prefillFixOf(point) : undefined;
+    return { resource, cause, confidence, point, title: TITLES[resource], finding, fix };
   }
   return undefined;
 }

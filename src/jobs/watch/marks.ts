@@ -3,6 +3,8 @@ import { type Analysis, analyse } from '../../analysis/analyse.js';
 import { wasCancelled } from '../../analysis/failure/app-hung-up.js';
 import type { Finding } from '../../analysis/finding.js';
 import type { Point } from '../../analysis/timeline.js';
+import { voiceOf } from '../../report/words/voice.js';
+import { wordedFinding } from '../../report/words/worded.js';
 import type { Mark } from '../../web/live-state.js';
 
 const MAX_MARKS = 500;
@@ -60,7 +62,7 @@ export function createMarks(): Marks {
       let mark = isOpen || (requests.length > 0 && fresh.length === 0) ? last : undefined;
       const finding = !mark && last && requests.length === 0 ? recurrenceOf(found, analysis, last) : found;
       if (finding === undefined) continue;
-      const { confidence, summary, evidence, fix } = finding;
+      const { confidence, summary, evidence, fix } = wordedFinding(finding, voiceOf(analysis.run));
       if (!mark) {
         // A guess from a few requests often lasts one look.
         if (confidence !== 'confirmed' && !wasPending.has(key)) {

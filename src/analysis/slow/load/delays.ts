@@ -1,7 +1,7 @@
 // What the rules about waiting share: which slow requests a set of delays explains, and whether it marks the whole run.
 import type { RequestRecord } from '../../../record/request.js';
+import type { Argument, Claim } from '../../bridge.js';
 import type { Evidence } from '../../evidence.js';
-import type { Argument, Claim } from '../../finding.js';
 import { duration, plural, span, whole } from '../../phrases.js';
 import { median } from '../../statistics.js';
 import type { SlowRule } from '../rule.js';

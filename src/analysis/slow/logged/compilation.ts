@@ -1,6 +1,6 @@
 // Kernels that the server compiled while it was already taking requests.
 import type { Run } from '../../../record/run.js';
-import type { Claim } from '../../finding.js';
+import type { Claim } from '../../bridge.js';
 import { cite, countOf, duringRun, eventsOf } from '../../log/events.js';
 import { plural } from '../../phrases.js';
 

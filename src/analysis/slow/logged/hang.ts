@@ -1,8 +1,8 @@
 // What a log's other lines add to a standstill: a watchdog that bears it out, or an event that explains it away.
 import type { ServerEvent } from '../../../record/event.js';
 import type { Run } from '../../../record/run.js';
+import type { Claim } from '../../bridge.js';
 import type { Evidence } from '../../evidence.js';
-import type { Claim } from '../../finding.js';
 import { crashesOf, onsetOf } from '../../log/crashes.js';
 import { cite, countOf, duringRun, eventsOf, generatedAfter, momentOf } from '../../log/events.js';
 import { WATCHDOG } from '../../log/exceptions.js';

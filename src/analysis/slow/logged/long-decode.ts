@@ -1,9 +1,9 @@
 // A runaway as the server sees it: the same few requests decode for minutes, and no prompt comes in.
 import type { Run } from '../../../record/run.js';
 import type { ServerSample } from '../../../record/sample.js';
+import type { Claim } from '../../bridge.js';
 import { addGrowth, hasReset, noTotals } from '../../counter-change.js';
 import type { Evidence } from '../../evidence.js';
-import type { Claim } from '../../finding.js';
 import { countOf, eventsOf, momentOf, whereOf } from '../../log/events.js';
 import { duration, percent, plural, span, whole } from '../../phrases.js';
 import { median } from '../../statistics.js';

@@ -1,6 +1,7 @@
 // Evidence that holds no measurement, such as a command line: what to fetch next.
+
+import type { Claim } from '../../bridge.js';
 import type { Evidence } from '../../evidence.js';
-import type { Claim } from '../../finding.js';
 import { whole } from '../../phrases.js';
 
 /** An answer that may fill a context of this size can run for minutes. */

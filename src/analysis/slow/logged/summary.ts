@@ -1,6 +1,7 @@
 // What a benchmark's totals alone suggest about the whole run. Other causes leave the same totals, so each is `possible`.
+
+import type { Claim } from '../../bridge.js';
 import type { Evidence } from '../../evidence.js';
-import type { Claim } from '../../finding.js';
 import { duration, percent, whole } from '../../phrases.js';
 
 type Case = Omit<Claim, 'requests' | 'fix'>;
