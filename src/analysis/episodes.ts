@@ -1,9 +1,5 @@
 // Sorts things that took time into episodes, so that a finding tells of one incident.
-
-interface Timed {
-  fromMs: number;
-  toMs: number;
-}
+import type { Span } from './finding.js';
 
 /** A cause that strikes again after this long is a new incident. */
 export const QUIET_MS = 30_000;
@@ -16,7 +12,7 @@ const MOST_EPISODES = 8;
  */
 export function episodesOf<T>(
   items: readonly T[],
-  spanOf: (item: T) => Timed,
+  spanOf: (item: T) => Span,
   { quietMs = QUIET_MS, breaksMs = [] }: { quietMs?: number; breaksMs?: readonly number[] } = {},
 ): T[][] {
   const timed = items.map((item) => ({ item, span: spanOf(item) })).sort((a, b) => a.span.fromMs - b.span.fromMs);
@@ -35,7 +31,7 @@ export function episodesOf<T>(
 }
 
 /** From the first start to the last end. The list is not empty. */
-export function spanOver(spans: readonly Timed[]): Timed {
+export function spanOver(spans: readonly Span[]): Span {
   return {
     fromMs: spans.reduce((first, { fromMs }) => Math.min(first, fromMs), Infinity),
     toMs: spans.reduce((last, { toMs }) => Math.max(last, toMs), -Infinity),
@@ -43,7 +39,7 @@ export function spanOver(spans: readonly Timed[]): Timed {
 }
 
 /** The time that at least one of the spans covers. They are sorted by their start. */
-export function coveredMs(spans: readonly Timed[]): number {
+export function coveredMs(spans: readonly Span[]): number {
   let totalMs = 0;
   let untilMs = -Infinity;
   for (const { fromMs, toMs } of spans) {

@@ -3,6 +3,11 @@ import type { ServerEvent } from '../../record/event.js';
 import type { Run } from '../../record/run.js';
 import { duration, quote } from '../phrases.js';
 
+/** A line of the log, as a finding's facts hold it. */
+export type LogLine = Pick<ServerEvent, 'line' | 'atMs' | 'text'>;
+
+export const lineOf = ({ line, atMs, text }: ServerEvent): LogLine => ({ line, atMs, text });
+
 export function eventsOf({ events = [] }: Run, kind: ServerEvent['kind']): ServerEvent[] {
   return events.filter((event) => event.kind === kind);
 }
@@ -35,7 +40,7 @@ export function whereOf({ line, atMs }: Pick<ServerEvent, 'line' | 'atMs'>, run:
 }
 
 /** `The first exception (server.log line 212, 13:36:00): "..."`. */
-export function cite(lead: string, event: ServerEvent, run: Run): string {
+export function cite(lead: string, event: LogLine, run: Run): string {
   return `${lead} (${whereOf(event, run)})${event.text ? `: ${quote(event.text, 300)}` : '.'}`;
 }
 

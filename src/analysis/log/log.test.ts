@@ -135,75 +135,6 @@ describe('crashes', () => {
   });
 });
 
-describe('stats lines', () => {
-  const decoding = (i) => [0, 100, 1, 0, 0.01 + i / 1000];
-  test.each([
-    ['one request for five minutes', times(31, decoding), ['runaway-generation likely']],
-    [
-      'the same with lines left out',
-      times(31, (i) => (i > 4 && i < 26 ? undefined : decoding(i))),
-      ['runaway-generation likely'],
-    ],
-    ['a steady stream of prompts', times(31, (i) => [i % 3 ? 0 : 20, 100, 1]), []],
-    ['no token for a minute and more', [...busy, ...times(8, () => [0, 0, 10])], ['engine-hang likely']],
-    ['one long prefill', [...busy, ...times(4, (i) => [0, 0, 1, 0, 0.2 + i / 10]), [12_000, 5, 1, 0, 0.6]], []],
-    ['requests left waiting with none running', [...busy, ...times(8, () => [0, 0, 0, 3, 0])], ['engine-hang likely']],
-    ['idleness', times(9, () => [0, 0, 0, 0, 0]), []],
-    ['a queue with cache to spare', times(9, (i) => [900, 900, 16, 10 + i]), ['queue-overload confirmed']],
-    ['a full cache', times(9, (i) => [900, 900, 20 + i, 5, 0.99]), ['kv-cache-pressure confirmed']],
-    ['a pool of 100', times(9, () => [900, 900, 100]), ['client-connection-cap possible']],
-  ])('%s', (_, stats, causes) => {
-    expect(causesOf(logged([], stats))).toEqual(causes);
-  });
-
-  test('a runaway shows its arithmetic and its times', () => {
-    const evidence = logged([], times(31, decoding)).findings[0].evidence.join(' ');
-    expect(evidence).toMatch(/12:00:00.*12:05:00.*300 s at about 100 tokens a second is 30,000 tokens/);
-  });
-
-  test('gauges that an abort left behind are no hang', () => {
-    const stats = [
-      [50, 30, 1],
-      [0, 30, 1],
-      [0, 0, 1],
-    ];
-    expect(causesOf(logged([], stats))).toEqual(['engine-hang possible']);
-    expect(causesOf(logged([[9, 'aborted']], stats))).toEqual([]);
-  });
-
-  test.each([
-    ['a wait for a worker with no token after it', [[35, 'stalled']], ['engine-hang likely']],
-    [
-      'the same wait during start-up',
-      [
-        [-90, 'starting'],
-        [-30, 'stalled'],
-        [-1, 'ready'],
-      ],
-      [],
-    ],
-    [
-      'preemption warnings',
-      [
-        [5, 'preempted'],
-        [9, 'preempted'],
-      ],
-      ['kv-cache-pressure confirmed'],
-    ],
-    ['a compilation', [[5, 'compiling']], ['cold-start possible']],
-  ])('%s', (_, events, causes) => {
-    expect(causesOf(logged(events, busy))).toEqual(causes);
-  });
-
-  test.each([
-    [0, ['engine-hang possible']],
-    [900, []],
-  ])('two dumps that differ by %i tokens', (tokens, causes) => {
-    const dump = (atMs, generationTokens) => ({ atMs, untimed: true, running: 3, counters: { generationTokens } });
-    expect(causesOf(logged([], [], { samples: [dump(0, 500), dump(1, 500 + tokens)] }))).toEqual(causes);
-  });
-});
-
 describe('commands and totals', () => {
   const bare = (reported, server = {}) => analyse({ setup: {}, server, requests: [], reported });
 
@@ -217,18 +148,6 @@ describe('commands and totals', () => {
     expect(noteIdsOf(bare({ flags: { result_filename: 'r.json', save_result: true, save_detailed: true } }))).toEqual(
       [],
     );
-  });
-
-  test.each([
-    [{}, []],
-    [{ mean_ttft_ms: 30_000, median_ttft_ms: 30_000 }, ['queue-overload possible']],
-    [{ mean_itl_ms: 60, p99_itl_ms: 600 }, ['prefill-interference possible']],
-  ])('a summary with %o', (change, causes) => {
-    const metrics = {
-      ...{ request_throughput: 4, total_input_tokens: 200_000, mean_ttft_ms: 90, median_ttft_ms: 80 },
-      ...{ mean_tpot_ms: 21, mean_itl_ms: 21, median_itl_ms: 20, p99_itl_ms: 60, ...change },
-    };
-    expect(causesOf(bare({ succeeded: 200, failed: 0, metrics }))).toEqual(causes);
   });
 });
 

@@ -1,4 +1,5 @@
 // The stretches in which the server's own gauges show a queue, and the limit behind each.
+import { dialectOf } from '../../dialects/index.js';
 import { type Servers, serverAt } from '../../record/restarts.js';
 import type { Run, ServerFacts } from '../../record/run.js';
 import { coveredMs } from '../episodes.js';
@@ -25,11 +26,6 @@ export interface Queue {
   engine?: string;
   points: Point[];
   limit: Limit;
-}
-
-/** Other servers add a request's tokens to their counters when it ends, so theirs stand still while it runs. */
-export function countsEveryStep({ kind }: ServerFacts): boolean {
-  return kind === undefined || kind === 'vllm';
 }
 
 export function isStill(point: Point): boolean {
@@ -98,7 +94,8 @@ export function queuesOf(timeline: Timeline, run: Servers & Pick<Run, 'events' |
   const queuesIn = (life: Point[], engine?: string): Queue[] => {
     const server = serverAt(run, (life[0] as Point).atMs);
     const peakRunning = highest(life, 'running');
-    const isQueued = (point: Point) => (point.waiting ?? 0) > 0 && !(countsEveryStep(server) && isStill(point));
+    const { countsEveryStep } = dialectOf(server);
+    const isQueued = (point: Point) => (point.waiting ?? 0) > 0 && !(countsEveryStep && isStill(point));
     return runsOf(life, isQueued).map((points) => ({
       engine: timeline.engines.length > 1 ? engine : undefined,
       points,

@@ -1,10 +1,25 @@
-// What the server's gauges and log add to a finding, whether or not its requests are in view.
-import { momentOf } from '../../analysis/log/events.js';
-import { duration, percent, plural, span, whole } from '../../analysis/phrases.js';
-import type { GaugeFacts } from '../../analysis/sampled/queues.js';
-import type { Run } from '../../record/run.js';
+// What the server's gauges and log add to a finding, and the fixes for a queue, whether or not requests are in view.
 
-export function gaugeSentences(facts: GaugeFacts, { run }: { run: Run }): string[] {
+import type { Action } from '../../analysis/finding.js';
+import { cite, momentOf } from '../../analysis/log/events.js';
+import type { Logged, LoggedHang } from '../../analysis/sampled/logged.js';
+import type { GaugeFacts } from '../../analysis/sampled/queues.js';
+import { actionOf, spell } from '../../dialects/actions.js';
+import { dialectOf } from '../../dialects/index.js';
+import { duration, percent, plural, span, whole } from './phrases.js';
+import type { Voice } from './voice.js';
+
+export const HANG_FIX =
+  "while it hangs, dump the workers' stacks (py-spy dump --pid PID) and check the links between GPUs; then restart the server. /health may still answer 200.";
+
+const AFTER_ALARMS = {
+  'gave-up': [],
+  resumed: ['Tokens came again later, as they do after a compilation or one very long prefill.'],
+  silent: ['No token came afterwards.'],
+  starting: ['It may have been starting, and compiling looks the same.'],
+};
+
+export function gaugeSentences(facts: GaugeFacts, { run }: Voice): string[] {
   const { mostWaiting, running, kvUsage, samples, waiting, engines } = facts;
   const sentences = [
     `The server showed up to ${whole(mostWaiting)} waiting` +
@@ -19,4 +34,37 @@ export function gaugeSentences(facts: GaugeFacts, { run }: { run: Run }): string
   if (engines)
     sentences.push(`Only ${whole(engines.queued)} of ${engines.all} engines had this queue: check the routing.`);
   return sentences;
+}
+
+export function preemptionSentence({ count, first }: Logged, { run }: Voice): string {
+  return cite(`The log shows at least ${plural(count, 'preemption')}, the first`, first, run);
+}
+
+export function compilationSentence({ count, first }: Logged, { run }: Voice): string {
+  return cite(`The log shows ${plural(count, 'compilation')} after start-up`, first, run);
+}
+
+export function loggedHangSentences({ count, first, gaveUp, outcome }: LoggedHang, { run }: Voice): string[] {
+  return [
+    cite(count > 1 ? `The first of ${plural(count, 'warning')}` : 'The server said', first, run),
+    ...(gaveUp && count > 1 && gaveUp.line !== first.line ? [cite('Then it gave up', gaveUp, run)] : []),
+    ...AFTER_ALARMS[outcome],
+  ];
+}
+
+/** From the actions of `moreSlots`, and any on the client that send less. `slots` is the limit that was reached. */
+export function queueFix(actions: readonly Action[] = [], slots?: number): string {
+  const client = actions.filter(({ on }) => on === 'client');
+  const [running, context] = actions.filter(({ on }) => on === 'server');
+  const less = `send less${client.length > 0 ? ` (${spell(...client)})` : ''}, or add replicas`;
+  if (running === undefined) return slots ? `${less}: the KV cache has no room for more slots.` : `${less}.`;
+  if (context?.value !== undefined) return `serve with ${spell(running, context)}, ${less}.`;
+  return `serve with ${spell(running)}${context ? ` (and raise ${spell(context)} in step)` : ''}, ${less}.`;
+}
+
+export function cacheFix({ run: { server } }: Voice): string {
+  const { remedies, cacheGrowsWithGpus } = dialectOf(server);
+  const ways = remedies.moreCache.map((way) => `${way[0]?.value === undefined ? 'a higher ' : ''}${spell(...way)}`);
+  const more = `${ways.join(', ')}${cacheGrowsWithGpus ? ', or more GPUs' : ''}`;
+  return `enlarge the cache (${more}), or run fewer or shorter sequences at once (${spell(actionOf(server, 'running'))}).`;
 }

@@ -1,0 +1,141 @@
+// What totals alone suggest of a whole run: the server's histograms, the level of its gauges, a benchmark's summary.
+import { actionOf } from '../../dialects/actions.js';
+import { dialectOf } from '../../dialects/index.js';
+import { hasFullAccount } from '../../record/holds.js';
+import { spanOver } from '../episodes.js';
+import type { Point } from '../timeline.js';
+import type { Case, Sampled } from './case.js';
+import { LONG_QUEUE_MS, lessLoad, MIN_SERIES, slowStepsOf } from './waiting.js';
+
+/** Parsing, tokenizing and a distant network all take some time. */
+const SLOW_FRONT_MS = 500;
+/** One total is well short of another below this share of it. */
+const SHORT_SHARE = 0.8;
+/** The API processes to try first. */
+const API_PROCESSES = 4;
+/** The default size of aiohttp's pool, and of httpx's. */
+const USUAL_POOL = 100;
+/** Some of a pool's connections are always between requests. */
+const FLAT_SHARE = 0.97;
+/** Prompt tokens that even a slow GPU prefills in the time of one decode step. */
+const PREFILL_PER_STEP = 20;
+/** A longer mean step is itself stretched by prefills, and says nothing of their speed. */
+const SLOWEST_STEP_MS = 50;
+/** A gap of this many steps is a pause. */
+const PAUSE_STEPS = 8;
+/** A shorter pause is not noticed. */
+const PAUSE_MS = 200;
+/** Shorter prompts fit into a step with the streams. */
+const BLOCKING_TOKENS = 200;
+
+export type TotalsFacts =
+  | { variant: 'front'; meanTtftMs: number; frontMs: number }
+  | { variant: 'pool'; held: number; flatSamples: number; busySamples: number; intended?: number }
+  | { variant: 'backlog'; offeredRate: number; servedRate: number; overrunMs: number; medianTtftMs: number }
+  | { variant: 'little'; servedRate: number; meanTtftMs: number; medianTtftMs: number; waiting: number }
+  | { variant: 'pauses'; medianItlMs: number; meanItlMs: number; tailItlMs: number; promptTokens: number };
+
+type Found = Case<TotalsFacts> | undefined;
+
+/** Most of the server's own mean TTFT was neither queue nor prefill. */
+export function slowFront(sampled: Sampled): Found {
+  const { ttftMs, queueMs, prefillMs } = sampled.timeline.change.histograms;
+  if (!ttftMs?.count || !queueMs?.count || !prefillMs?.count) return undefined;
+  // TTFT is counted at the first token and the others at the end, so the means differ while many are in between.
+  if (queueMs.count < SHORT_SHARE * ttftMs.count) return undefined;
+  const meanTtftMs = ttftMs.sum / ttftMs.count;
+  const frontMs = meanTtftMs - queueMs.sum / queueMs.count - prefillMs.sum / prefillMs.count;
+  if (frontMs < Math.max(SLOW_FRONT_MS, meanTtftMs / 2)) return undefined;
+  const steps = sampled.timeline.intervalMs ? slowStepsOf(sampled, 'ttftMs', SLOW_FRONT_MS) : [];
+  const more = actionOf(sampled.run.server, 'apiProcesses', API_PROCESSES);
+  return {
+    cause: 'frontend-bottleneck',
+    confidence: 'likely',
+    facts: { variant: 'front', meanTtftMs, frontMs },
+    span: steps.length > 0 ? spanOver(steps) : undefined,
+    actions: more && [more],
+    ruledOut: ['queue-overload'],
+  };
+}
+
+const heldAt = ({ running = 0, waiting = 0 }: Point): number => running + waiting;
+
+/** Running and waiting together stayed level, under the load that was meant or at the size of a default pool. */
+export function fullPool({ run: { setup, server }, timeline, counts }: Sampled): Found {
+  const busy = timeline.points.filter((point) => heldAt(point) > 0);
+  const held = busy.reduce((most, point) => Math.max(most, heldAt(point)), 0);
+  const flat = busy.filter((point) => heldAt(point) >= FLAT_SHARE * held);
+  // Nothing says how many an app meant to send.
+  if (setup.watched || flat.length < Math.max(MIN_SERIES, busy.length / 2)) return undefined;
+  const limit = setup.maxConcurrency ?? (setup.requestRate === null && counts.planned > 0 ? Infinity : undefined);
+  const intended = limit && Math.min(limit, setup.planned || counts.planned || limit);
+  const isCapped = intended ? held < SHORT_SHARE * intended : held === USUAL_POOL && held !== server.maxNumSeqs;
+  // At a finite rate, the number in flight may simply never reach the limit.
+  if (!isCapped || (setup.requestRate && held !== USUAL_POOL)) return undefined;
+  return {
+    cause: 'client-connection-cap',
+    confidence: intended ? 'likely' : 'possible',
+    facts: { variant: 'pool', held, flatSamples: flat.length, busySamples: busy.length, intended },
+    span: spanOver(flat.map(({ atMs }) => ({ fromMs: atMs, toMs: atMs }))),
+  };
+}
+
+const promptTokensOf = ({ metrics, counts }: Sampled): number =>
+  (metrics.total_input_tokens ?? 0) / Math.max(1, counts.succeeded);
+
+/** A backlog makes the run outlast its sending, and the median request waits for about half of that overrun. */
+function backlogOf({ run: { setup }, metrics, counts }: Sampled): TotalsFacts | undefined {
+  const { request_throughput: servedRate, median_ttft_ms: medianTtftMs, duration: seconds } = metrics;
+  const offeredRate = setup.requestRate;
+  if (!offeredRate || !servedRate || !medianTtftMs || !seconds || setup.thinkMs !== undefined) return undefined;
+  const sendingSeconds = counts.planned / offeredRate;
+  const overrunMs = (seconds - sendingSeconds) * 1000;
+  const isBehind = servedRate < SHORT_SHARE * offeredRate && sendingSeconds < SHORT_SHARE * seconds;
+  if (!isBehind || medianTtftMs < Math.max(LONG_QUEUE_MS, overrunMs / 2 / 2)) return undefined;
+  return { variant: 'backlog', offeredRate, servedRate, overrunMs, medianTtftMs };
+}
+
+/** By Little's law, throughput times a mean time is the mean number of requests that are spending it. */
+function littleOf(sampled: Sampled): TotalsFacts | undefined {
+  const { metrics, run, counts } = sampled;
+  const {
+    request_throughput: servedRate,
+    mean_ttft_ms: meanTtftMs,
+    median_ttft_ms: medianTtftMs = meanTtftMs,
+  } = metrics;
+  // A burst makes its own queue.
+  const isBurst = run.setup.requestRate === null && (run.setup.maxConcurrency ?? Infinity) >= counts.planned;
+  if (isBurst || !servedRate || !meanTtftMs || !medianTtftMs) return undefined;
+  const waiting = (servedRate * meanTtftMs) / 1000;
+  const stepMs = Math.min(metrics.median_tpot_ms ?? metrics.mean_tpot_ms ?? 0, SLOWEST_STEP_MS);
+  const prefillMs = (promptTokensOf(sampled) / PREFILL_PER_STEP) * stepMs;
+  if (waiting < MIN_SERIES || medianTtftMs < Math.max(2 * LONG_QUEUE_MS, prefillMs)) return undefined;
+  return { variant: 'little', servedRate, meanTtftMs, medianTtftMs, waiting };
+}
+
+/** A summary is read only where neither every request nor a series of samples can say more. */
+export function queueInSummary(sampled: Sampled): Found {
+  if (hasFullAccount(sampled.run) || sampled.timeline.points.length >= MIN_SERIES) return undefined;
+  const facts = backlogOf(sampled) ?? littleOf(sampled);
+  const confidence = facts?.variant === 'backlog' ? 'likely' : 'possible';
+  return facts && { cause: 'queue-overload', confidence, facts, actions: lessLoad(sampled) };
+}
+
+/** Most gaps are one decode step, and a few are as long as a prefill. */
+export function pausesInSummary(sampled: Sampled): Found {
+  const { metrics, run } = sampled;
+  const { median_itl_ms: medianItlMs, mean_itl_ms: meanItlMs } = metrics;
+  const tailItlMs = metrics.p99_itl_ms ?? metrics.p95_itl_ms;
+  const promptTokens = promptTokensOf(sampled);
+  if (hasFullAccount(run) || run.setup.maxConcurrency === 1 || !medianItlMs || !meanItlMs || !tailItlMs)
+    return undefined;
+  // A median near 0 is tokens that arrive in bursts.
+  if (medianItlMs < 1 || medianItlMs >= SHORT_SHARE * meanItlMs || promptTokens < BLOCKING_TOKENS) return undefined;
+  if (tailItlMs < Math.max(PAUSE_STEPS * medianItlMs, PAUSE_MS)) return undefined;
+  return {
+    cause: 'prefill-interference',
+    confidence: 'possible',
+    facts: { variant: 'pauses', medianItlMs, meanItlMs, tailItlMs, promptTokens },
+    actions: dialectOf(run.server).remedies.smallerSteps ?? undefined,
+  };
+}
