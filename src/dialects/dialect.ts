@@ -1,6 +1,8 @@
 // All that we know of one kind of server. Every field is required, and is `null` where the server has no such thing.
 import type { JsonObject } from '../json/values.js';
 import type { ServerFacts } from '../record/run.js';
+import type { ServeCommand } from './command.js';
+import type { LogFormat } from './log.js';
 import type { Metrics } from './metrics.js';
 import type { Post, TokenizeRoutes } from './tokenize.js';
 
@@ -131,12 +133,15 @@ export interface Dialect extends Behaviours {
   kind: ServerKind | undefined;
   /** As its makers write it. */
   name: string;
+  article: 'a' | 'an';
   defaultPort: number;
   signs: Signs;
   readFacts: ReadFacts;
   tokenize: ((post: Post, model: string) => TokenizeRoutes) | null;
   prefixCache: PrefixCache;
   models: Models;
+  command: ServeCommand | null;
+  log: LogFormat | null;
   settings: Settings;
   remedies: Remedies;
   metrics: Metrics | null;

@@ -1,5 +1,7 @@
 import { asLimit, asObject, asString } from '../../json/values.js';
 import { type Dialect, type ReadFacts, serve } from '../dialect.js';
+import { LLAMA_CPP_COMMAND } from './command.js';
+import { LLAMA_CPP_LOG } from './log.js';
 import { llamaCppRoutes } from './tokenize.js';
 
 /** `n_ctx` here is one slot's. The model list's `n_ctx_train` is the training length, which is not what is served. */
@@ -18,12 +20,15 @@ const readFacts: ReadFacts = async (get) => {
 export const LLAMA_CPP: Dialect = {
   kind: 'llama.cpp',
   name: 'llama.cpp',
+  article: 'a',
   defaultPort: 8080,
   signs: { owner: 'llamacpp', serverHeader: 'llama.cpp', ownRoute: true },
   readFacts,
   tokenize: llamaCppRoutes,
   prefixCache: { reset: null, saltField: null, reuseField: 'cache_prompt' },
   models: { hubNames: true, defaultTag: null, adaptersByName: false, load: null },
+  command: LLAMA_CPP_COMMAND,
+  log: LLAMA_CPP_LOG,
   settings: {
     context: { name: '--ctx-size' },
     running: { name: '--parallel', most: 256 },

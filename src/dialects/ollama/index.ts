@@ -1,5 +1,6 @@
 import { asLimit, asObjects, asString } from '../../json/values.js';
 import { type Dialect, type ReadFacts, serve } from '../dialect.js';
+import { OLLAMA_LOG } from './log.js';
 
 const LATEST = ':latest';
 
@@ -15,6 +16,7 @@ const readFacts: ReadFacts = async (get, model) => {
 export const OLLAMA: Dialect = {
   kind: 'ollama',
   name: 'Ollama',
+  article: 'an',
   defaultPort: 11_434,
   signs: { owner: null, serverHeader: null, ownRoute: true },
   readFacts,
@@ -28,6 +30,8 @@ export const OLLAMA: Dialect = {
     load: (model, isPooling) =>
       isPooling ? { route: '/api/embed', body: { model, input: [] } } : { route: '/api/generate', body: { model } },
   },
+  command: null,
+  log: OLLAMA_LOG,
   settings: {
     context: { name: 'OLLAMA_CONTEXT_LENGTH' },
     running: { name: 'OLLAMA_NUM_PARALLEL' },

@@ -1,6 +1,8 @@
 import { asLimit, asString } from '../../json/values.js';
 import { type Dialect, type ReadFacts, serve } from '../dialect.js';
 import { vllmRoutes } from '../vllm/tokenize.js';
+import { SGLANG_COMMAND } from './command.js';
+import { SGLANG_LOG } from './log.js';
 
 const readFacts: ReadFacts = async (get) => {
   // A current server logs a warning at each use of the older route.
@@ -15,12 +17,15 @@ const readFacts: ReadFacts = async (get) => {
 export const SGLANG: Dialect = {
   kind: 'sglang',
   name: 'SGLang',
+  article: 'an',
   defaultPort: 30_000,
   signs: { owner: 'sglang', serverHeader: null, ownRoute: false },
   readFacts,
   tokenize: vllmRoutes,
   prefixCache: { reset: { route: '/flush_cache', isDone: () => true, also: [] }, saltField: null, reuseField: null },
   models: { hubNames: true, defaultTag: null, adaptersByName: true, load: null },
+  command: SGLANG_COMMAND,
+  log: SGLANG_LOG,
   settings: {
     context: { name: '--context-length' },
     running: { name: '--max-running-requests' },

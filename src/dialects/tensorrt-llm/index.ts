@@ -4,12 +4,15 @@ import { type Dialect, serve } from '../dialect.js';
 export const TENSORRT_LLM: Dialect = {
   kind: 'tensorrt-llm',
   name: 'TensorRT-LLM',
+  article: 'a',
   defaultPort: 8000,
   signs: { owner: 'tensorrt_llm', serverHeader: null, ownRoute: false },
   readFacts: async (get) => ({ version: asString((await get('/version'))?.version) }),
   tokenize: null,
   prefixCache: { reset: null, saltField: null, reuseField: null },
   models: { hubNames: true, defaultTag: null, adaptersByName: true, load: null },
+  command: null,
+  log: null,
   settings: {
     context: { name: '--max_seq_len' },
     running: { name: '--max_batch_size' },

@@ -13,12 +13,15 @@ const readFacts: ReadFacts = async (get) => {
 export const TGI: Dialect = {
   kind: 'tgi',
   name: 'TGI',
+  article: 'a',
   defaultPort: 3000,
   signs: { owner: null, serverHeader: null, ownRoute: true },
   readFacts,
   tokenize: tgiRoutes,
   prefixCache: { reset: null, saltField: null, reuseField: null },
   models: { hubNames: true, defaultTag: null, adaptersByName: true, load: null },
+  command: null,
+  log: null,
   settings: {
     context: { name: '--max-total-tokens' },
     running: { name: '--max-batch-size' },

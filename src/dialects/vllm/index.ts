@@ -1,5 +1,7 @@
 import { asString } from '../../json/values.js';
 import { type Dialect, serve } from '../dialect.js';
+import { VLLM_COMMAND } from './command.js';
+import { VLLM_LOG } from './log.js';
 import { vllmRoutes } from './tokenize.js';
 
 export const SUCCESS = /"success"\s*:\s*true/;
@@ -7,6 +9,7 @@ export const SUCCESS = /"success"\s*:\s*true/;
 export const VLLM: Dialect = {
   kind: 'vllm',
   name: 'vLLM',
+  article: 'a',
   defaultPort: 8000,
   signs: { owner: 'vllm', serverHeader: null, ownRoute: false },
   // It publishes `--max-num-seqs` only in development mode, so that stays unknown.
@@ -24,6 +27,8 @@ export const VLLM: Dialect = {
     reuseField: null,
   },
   models: { hubNames: true, defaultTag: null, adaptersByName: true, load: null },
+  command: VLLM_COMMAND,
+  log: VLLM_LOG,
   settings: {
     context: { name: '--max-model-len' },
     running: { name: '--max-num-seqs' },

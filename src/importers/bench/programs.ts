@@ -1,26 +1,22 @@
 // The programs whose command lines are read, and the piece that each makes.
+
+import { GAP, type ServeCommand } from '../../dialects/command.js';
+import type { Dialect } from '../../dialects/dialect.js';
+import { DIALECTS } from '../../dialects/index.js';
 import type { Piece } from '../piece.js';
 import { flagsOf, isFlag, isModel, type Spelling } from './command-flags.js';
-import { type ServerKind, serverFactsOf } from './server-facts.js';
 import { type Client, DEFAULTS, setupOf } from './setup.js';
+import { known } from './values.js';
 
-export type Program = { start: RegExp; about: string } & ({ client: Client } | { server: ServerKind });
-
-/** Between two words of a command: spaces, a continuation, or the punctuation of a list. */
-const GAP = String.raw`["',\s\\]{1,12}`;
+type Server = ServeCommand & { server: Dialect['kind'] };
+export type Program = { start: RegExp; about: string; client: Client } | Server;
 
 const VLLM_BENCH: Program = {
   start: new RegExp(`(?<![a-z])bench${GAP}serve|(?<![\\w=-])vllm-bench`),
   about: 'a vllm bench serve command',
   client: 'vllm',
 };
-const VLLM_SERVE: Program = {
-  start: new RegExp(
-    String.raw`(?:vllm|cli\.main)${GAP}serve|vllm[./]entrypoints[./](?:openai[./])?api_server(?:\.py)?|/vllm-openai[\w:.@\${}-]{0,120}`,
-  ),
-  about: 'a vLLM serve command',
-  server: 'vllm',
-};
+const SERVERS: Server[] = DIALECTS.flatMap(({ kind, command }) => (command ? { ...command, server: kind } : []));
 
 export const PROGRAMS: Program[] = [
   VLLM_BENCH,
@@ -30,13 +26,7 @@ export const PROGRAMS: Program[] = [
     about: 'an SGLang benchmark command',
     client: 'sglang',
   },
-  VLLM_SERVE,
-  { start: new RegExp(`sglang(?:\\.launch_server|${GAP}serve)`), about: 'an SGLang serve command', server: 'sglang' },
-  {
-    start: /llama-server(?:\.exe)?|llama\.cpp:server[\w.-]{0,40}/,
-    about: 'a llama-server command',
-    server: 'llama.cpp',
-  },
+  ...SERVERS,
 ];
 
 const names = (list: string) => list.split(/\s+/);
@@ -51,37 +41,13 @@ const BENCH: Spelling = {
   aliases: {},
 };
 
-const SERVERS: Record<ServerKind, Spelling> = {
-  vllm: {
-    names: names(`model served_model_name max_model_len max_num_seqs max_num_batched_tokens gpu_memory_utilization
-      tensor_parallel_size enable_prefix_caching uvicorn_log_level api_key`),
-    aliases: { tp: 'tensor_parallel_size', pp: 'pipeline_parallel_size', dp: 'data_parallel_size', q: 'quantization' },
-  },
-  sglang: {
-    names: names('model_path served_model_name context_length max_running_requests disable_radix_cache api_key'),
-    aliases: { tp: 'tp_size', dp: 'dp_size' },
-  },
-  'llama.cpp': {
-    names: [],
-    aliases: {
-      m: 'model',
-      a: 'alias',
-      c: 'ctx_size',
-      np: 'parallel',
-      n: 'n_predict',
-      kvu: 'kv_unified',
-      hft: 'hf_token',
-    },
-  },
-};
-
 /** Flags with no program before them, as in a Kubernetes manifest, are known by those that only one program has. */
 function programOfFlags(words: string[]): Program | undefined {
   const has = (pattern: RegExp) => words.some((word) => pattern.test(word.replaceAll('_', '-')));
   if (has(/^--num-prompts?(?:=|$)/)) {
     return has(/^--(?:request-rate|max-concurrency|base-url|endpoint)(?:=|$)/) ? VLLM_BENCH : undefined;
   }
-  return has(/^--(?:max-model-len|max-num-seqs)(?:=|$)/) ? VLLM_SERVE : undefined;
+  return SERVERS.find(({ ownFlags }) => ownFlags && has(ownFlags));
 }
 
 export interface Command {
@@ -98,7 +64,8 @@ export interface Command {
 function withModelFlag({ program, words, beginsLine }: Command): string[] {
   const [first = '', second = ''] = words;
   const isWord = /^[a-z][\w.]*$/i.test(first) && !/^(?:with|without|using|and|or|has|needs|ignores)$/i.test(first);
-  return program === VLLM_SERVE && beginsLine && isWord && isFlag(second) ? ['--model', ...words] : words;
+  const isBare = program && 'server' in program && program.takesBareModel;
+  return isBare && beginsLine && isWord && isFlag(second) ? ['--model', ...words] : words;
 }
 
 /** `undefined` when the program was only mentioned. */
@@ -108,13 +75,14 @@ export function pieceOfCommand(command: Command): Piece | undefined {
   const program = named ?? programOfFlags(words);
   const [first = ''] = words;
   if (!program || !(isFlag(first) || ('server' in program && isModel(first)))) return undefined;
-  const { flags, isWhole } = flagsOf(words, 'server' in program ? SERVERS[program.server] : BENCH);
+  const { flags, isWhole } = flagsOf(words, 'server' in program ? program : BENCH);
   if (flags.help || flags.h || flags.version) return undefined;
   const about = named ? program.about : `the flags of ${program.about}`;
   if ('server' in program) {
     // A lone word after a program's name is its model only when it has the shape of a path or a Hub id.
-    if (!words.some(isFlag) && !(program === VLLM_SERVE && first.includes('/'))) return undefined;
-    return { kind: 'serve-command', about, line, run: { server: { ...serverFactsOf(flags, program.server), flags } } };
+    if (!words.some(isFlag) && !(program.takesBareModel && first.includes('/'))) return undefined;
+    const server = known({ kind: program.server, ...program.factsOf(flags), flags });
+    return { kind: 'serve-command', about, line, run: { server } };
   }
   const { client } = program;
   const showsAll = named && isWhole && !isCut && flags.config === undefined;

@@ -1,5 +1,7 @@
 // The result files of vLLM's benchmark, of SGLang's, and of Inquest's --save-result.
 
+import { SGLANG_COMMAND } from '../../dialects/sglang/command.js';
+import { SGLANG } from '../../dialects/sglang/index.js';
 import { isObject } from '../../json/values.js';
 import type { Reported } from '../../record/reported.js';
 import type { Run } from '../../record/run.js';
@@ -7,7 +9,6 @@ import { MAX_PLANNED } from '../../record/shape.js';
 import type { Piece } from '../piece.js';
 import { errorsOf, tally } from './errors.js';
 import { arrayOf, requestsOf, ttftFiguresOf } from './result-requests.js';
-import { serverFactsOf } from './server-facts.js';
 import { setupOf } from './setup.js';
 import { amountOf, anyKnown, countOf, type Fields, known, textOf } from './values.js';
 
@@ -75,7 +76,7 @@ function pieceOf(result: Fields): Piece {
   const info = result.server_info;
   const run: Partial<Run> = known({
     setup: known({ ...setup, epochMs: epochMsOf(result) }),
-    server: isObject(info) ? serverFactsOf(info, 'sglang') : undefined,
+    server: isObject(info) ? known({ kind: SGLANG.kind, ...SGLANG_COMMAND.factsOf(info) }) : undefined,
     requests,
     reported: known<Reported>({
       tool: isSglang ? 'sglang' : 'vllm',

@@ -1,5 +1,5 @@
 // What C++ libraries and the shell say when a server dies with no Python traceback.
-import { emit, type Log } from './state.js';
+import type { Log } from '../../dialects/log.js';
 
 const ASSERTION = /^(?:\S{1,200}:\d+: )?GGML_ASSERT[(:]/;
 const COLLECTIVE = /^Watchdog caught collective operation timeout/;
@@ -9,9 +9,9 @@ const SIGNAL =
 export function readNativeCrash(log: Log, text: string): boolean {
   // The shell goes on to quote the command, which may hold a key.
   const signal = SIGNAL.exec(text)?.[0];
-  if (signal) emit(log, { kind: 'engine-dead', text: signal.startsWith('Fatal') ? text : signal });
-  else if (ASSERTION.test(text)) emit(log, { kind: 'exception', text });
-  else if (COLLECTIVE.test(text)) emit(log, { kind: 'stalled', text });
+  if (signal) log.emit({ kind: 'engine-dead', text: signal.startsWith('Fatal') ? text : signal });
+  else if (ASSERTION.test(text)) log.emit({ kind: 'exception', text });
+  else if (COLLECTIVE.test(text)) log.emit({ kind: 'stalled', text });
   else return false;
   return true;
 }

@@ -1,14 +1,12 @@
+import { DIALECTS, dialectOf } from '../../dialects/index.js';
+import type { Message } from '../../dialects/log.js';
 import type { Reader } from '../piece.js';
 import { HAS_STAMP } from './clock.js';
 import { messageStart, plainStart } from './header.js';
-import { LLAMA_MESSAGES } from './llama.js';
 import { readNativeCrash } from './native.js';
-import { OLLAMA_MESSAGES, readGinAccess } from './ollama.js';
-import { SGLANG_MESSAGES } from './sglang.js';
-import { createLog, emit, type Message, now } from './state.js';
+import { createLog, now } from './state.js';
 import { pieceOf } from './summary.js';
-import { closeAll, closeWhole, introductions, readTraceback, type Tracebacks } from './traceback.js';
-import { readAccess, VLLM_MESSAGES } from './vllm.js';
+import { closeAll, closeWhole, introductions, readTraceback, refuserOf, type Tracebacks } from './traceback.js';
 
 /** Refusals that are logged as plain text, after whatever words each version puts before them. */
 const REFUSAL =
@@ -28,17 +26,14 @@ const NONE: never[] = [];
 const escaped = (text: string): string => text.replace(/[^\w ]/g, '\\$&');
 const keyOf = (text: string): number => (text.charCodeAt(0) << 14) ^ (text.charCodeAt(1) << 7) ^ text.charCodeAt(2);
 
-/** Reads the logs of vLLM, SGLang, llama.cpp and Ollama, in memory that does not grow with their length. */
+/** Reads the log of any server whose dialect has one, in memory that does not grow with its length. */
 export function logReader(): Reader {
   const log = createLog();
   const tracebacks: Tracebacks = [];
-  const messages = [
-    ...SGLANG_MESSAGES,
-    ...VLLM_MESSAGES,
-    ...LLAMA_MESSAGES,
-    ...OLLAMA_MESSAGES,
-    ...introductions(tracebacks),
-  ];
+  const formats = DIALECTS.flatMap((dialect) => dialect.log?.open() ?? []);
+  // Servers that run under one framework share its lines.
+  const messages = [...new Set(formats.flatMap(({ messages }) => messages)), ...introductions(log, tracebacks)];
+  const accessReaders = [...new Set(formats.flatMap(({ readAccess }) => readAccess ?? []))];
   // On a slice of a block, a pattern is several times as fast as `startsWith`.
   const byStart = new Map<number, { head: RegExp; message: Message }[]>();
   for (const message of messages)
@@ -54,11 +49,16 @@ export function logReader(): Reader {
   let lastMs: number | undefined;
   let lastHeader: string | undefined;
 
+  function readAccess(text: string): boolean {
+    for (const read of accessReaders) if (read(log, text)) return true;
+    return false;
+  }
+
   function readMessage(text: string): boolean {
     for (const { head, message } of byStart.get(keyOf(text)) ?? NONE) {
       if (!head.test(text)) continue;
-      // Ollama passes on the log of each llama.cpp that it runs, whose starts, stops and replies are not the server's.
-      if (log.server.kind === 'ollama' && message.server === 'llama.cpp') continue;
+      if (message.server && message.server !== log.server.kind && message.server === dialectOf(log.server).log?.relays)
+        continue;
       // With no header, a sentence that merely begins like a message proves nothing.
       if (!log.header && !log.server.kind && !/\d|\.$/.test(text)) continue;
       if (message.read(log, text) === false) continue;
@@ -76,16 +76,14 @@ export function logReader(): Reader {
     const message = text.slice(start).trimStart();
     const first = message.charCodeAt(0);
     if (first >= 48 && first <= 58)
-      return (
-        readAccess(log, message) ||
-        readGinAccess(log, message) ||
-        readMessage(message.replace(/^\d+ Engines Aggregated: /, ''))
-      );
-    if (readMessage(message) || readTraceback(log, tracebacks, message) || readAccess(log, message)) return true;
+      return readAccess(message) || readMessage(message.replace(/^\d+ Engines Aggregated: /, ''));
+    if (readMessage(message) || readTraceback(log, tracebacks, message) || readAccess(message)) return true;
     const refusal = start > 0 && message.includes('tokens') ? REFUSAL.exec(message)?.[1] : undefined;
-    if (refusal) emit(log, { kind: 'rejected', text: refusal });
-    if (refusal && /serving|vllm/.test(log.header)) log.server.kind ??= 'vllm';
-    return refusal !== undefined;
+    if (refusal === undefined) return false;
+    log.emit({ kind: 'rejected', text: refusal });
+    const refuser = refuserOf(log.header);
+    if (refuser) log.server.kind ??= refuser;
+    return true;
   }
 
   function readAnyFormat(text: string, stamped: number): boolean {

@@ -1,17 +1,11 @@
 // Turns what was read of a log into a piece of evidence.
+import { dialectOf } from '../../dialects/index.js';
 import type { LogFacts } from '../../record/event.js';
 import type { Piece } from '../piece.js';
 import { listSamples } from './samples.js';
-import type { Log } from './state.js';
+import type { LogState } from './state.js';
 
-const NAMES: Record<string, string> = {
-  vllm: 'a vLLM',
-  sglang: 'an SGLang',
-  'llama.cpp': 'a llama.cpp',
-  ollama: 'an Ollama',
-};
-
-export function pieceOf(log: Log, line: number | undefined, endMs: number | undefined): Piece[] {
+export function pieceOf(log: LogState, line: number | undefined, endMs: number | undefined): Piece[] {
   const { server, clock, flags } = log;
   const samples = listSamples(log.samples);
   // A traceback is closed late, and takes its place by the line at which it began.
@@ -50,9 +44,12 @@ export function pieceOf(log: Log, line: number | undefined, endMs: number | unde
   if (log.events.folded > 0)
     warnings.push(`counted ${count(log.events.folded, 'repeated event')} without their own times and request ids`);
 
-  const name = [NAMES[server.kind ?? ''] ?? 'a server', log.generation].filter(Boolean).join(' ');
+  const dialect = dialectOf(server);
+  const name = [server.kind ? `${dialect.article} ${dialect.name}` : 'a server', log.generation]
+    .filter(Boolean)
+    .join(' ');
   const eventCount = events.length + log.events.folded;
-  const lines = server.kind === 'llama.cpp' || log.samples.lines === 0 ? [] : [count(log.samples.lines, 'stats line')];
+  const lines = !dialect.log?.hasStatsLines || log.samples.lines === 0 ? [] : [count(log.samples.lines, 'stats line')];
   const about = `${name} log with ${[...lines, ...(eventCount || !lines.length ? [count(eventCount, 'event')] : [])].join(' and ')}`;
   const run = { server, events, log: facts, ...(samples.length > 0 && { samples }) };
   return [{ kind: 'log', about, line, run, ...(warnings.length > 0 && { warnings }) }];

@@ -1,11 +1,13 @@
 // Folds each Python traceback, with its chained exceptions, into the one event that it stands for.
+
+import { DIALECTS } from '../../dialects/index.js';
+import { type Role as IntroducedRole, type Message, own } from '../../dialects/log.js';
 import type { ServerEvent } from '../../record/event.js';
 import type { ServerFacts } from '../../record/run.js';
 import { processOf, replicaOf } from './header.js';
-import { emit, type Log, type Message, now, own, setPhase } from './state.js';
+import { type LogState, now, setPhase } from './state.js';
 
-/** What the line that introduces a traceback says of it. */
-type Role = 'fatal' | 'startup' | 'refusal' | 'request' | 'ignored';
+type Role = IntroducedRole | 'ignored';
 
 interface Traceback {
   header: string;
@@ -51,14 +53,19 @@ const STARTUP_ECHO =
 const WRAPPER = /^[\w.]*(?:ExceptionGroup|CancelledError|GeneratorExit)|response already started/;
 const REFUSAL =
   /maximum context length|longer than the (?:maximum model|model's context) length|exceeds the maximum allowed length|is too large: \d|VLLMValidationError|max_tokens must be at least|The model `[^`]{1,200}` does not exist/;
-const SERVER_FRAME =
-  /[\\/](?:vllm[\\/](?:v1|engine|worker|executor|core|model_executor|entrypoints[\\/](?:openai|serve|launcher|cli[\\/]serve))|(sglang)[\\/]srt[\\/](?:managers|model_executor|entrypoints|layers|mem_cache))/;
 const DETOKENIZER_FRAME = /[\\/](detokenizer(?:_utils)?\.py)"/;
 const CLIENT_FRAME = /bench|aiohttp|[\\/](?:openai[\\/]_|httpx|requests[\\/]|urllib)|request_func/;
 const STARTUP_FRAME =
   /in (?:from_engine_args|from_vllm_config|create_engine_config|load_model|_?initialize_(?:kv_)?caches?|init_device|wait_for_engine_startup|init_memory_pool)\s*$/;
 
-function open(log: Log, all: Tracebacks, role?: Role, intro?: string): Traceback {
+const PYTHON_SERVERS = DIALECTS.flatMap(({ kind, log }) => (log?.python ? { kind, ...log.python } : []));
+
+/** The server that logs its refusals under such a header. */
+export function refuserOf(header: string): ServerFacts['kind'] {
+  return PYTHON_SERVERS.find(({ refusalHeader }) => refusalHeader?.test(header))?.kind;
+}
+
+function open(log: LogState, all: Tracebacks, role?: Role, intro?: string): Traceback {
   const header = own(log.header);
   const process = processOf(header);
   const source = SOURCE.exec(header)?.[0] ?? '';
@@ -82,7 +89,7 @@ function open(log: Log, all: Tracebacks, role?: Role, intro?: string): Traceback
 }
 
 /** Many formats put a header on a message's first line only, so a line with none goes on with the latest. */
-function ownerOf(log: Log, all: Tracebacks): Traceback | undefined {
+function ownerOf(log: LogState, all: Tracebacks): Traceback | undefined {
   const latest = all.at(-1);
   if (!latest || latest.header === log.header) return latest;
   const process = processOf(log.header);
@@ -94,15 +101,14 @@ function ownerOf(log: Log, all: Tracebacks): Traceback | undefined {
 }
 
 /** Says whether the message was part of a traceback. */
-export function readTraceback(log: Log, all: Tracebacks, message: string): boolean {
+export function readTraceback(log: LogState, all: Tracebacks, message: string): boolean {
   // An exception group draws a margin beside its members.
   const margin = message.startsWith('|') || message.startsWith('+');
   const text = margin ? message.replace(/^[|+ ]+(?:Exception Group )?/, '') : message;
   if (text.startsWith('File "')) {
     const traceback = ownerOf(log, all) ?? open(log, all);
-    const server = traceback.server ? null : SERVER_FRAME.exec(text);
-    if (server) traceback.server = server[1] ? 'sglang' : 'vllm';
-    else if (!traceback.server && CLIENT_FRAME.test(text)) traceback.client = true;
+    traceback.server ??= PYTHON_SERVERS.find(({ frame }) => frame.test(text))?.kind;
+    if (!traceback.server && CLIENT_FRAME.test(text)) traceback.client = true;
     if (STARTUP_FRAME.test(text)) traceback.starting = true;
     traceback.detokenizer ??= DETOKENIZER_FRAME.exec(text)?.[1];
     traceback.frame = text;
@@ -127,14 +133,14 @@ export function readTraceback(log: Log, all: Tracebacks, message: string): boole
       return true;
     const traceback = before && !before.whole ? before : open(log, all);
     // A refusal pasted without its frames has only its header to name the server.
-    if (REFUSAL.test(text) && /serving|vllm/.test(log.header)) traceback.server ??= 'vllm';
+    if (REFUSAL.test(text)) traceback.server ??= refuserOf(log.header);
     link(traceback, text);
     if (/^[\w.]+\(['"]/.test(text)) traceback.whole = false;
   } else return false;
   return true;
 }
 
-function readFlattened(log: Log, all: Tracebacks, traceback: Traceback, text: string): void {
+function readFlattened(log: LogState, all: Tracebacks, traceback: Traceback, text: string): void {
   const [frames = '', ...exceptions] = text.split(FLATTENED);
   for (const frame of frames.split(/(?=File ")/).slice(1)) readTraceback(log, all, frame);
   for (const exception of exceptions)
@@ -151,30 +157,30 @@ function link(traceback: Traceback, line: string): void {
 }
 
 /** A line of another kind from the same process ends a traceback that has its last line. */
-export function closeWhole(log: Log, all: Tracebacks): void {
+export function closeWhole(log: LogState, all: Tracebacks): void {
   const process = processOf(log.header);
   for (const each of all.filter((each) => each.whole && each.process === process)) close(log, all, each);
 }
 
-export function closeAll(log: Log, all: Tracebacks): void {
+export function closeAll(log: LogState, all: Tracebacks): void {
   for (const each of [...all]) {
     const { begun, server, last, intro, warning, frame = '', line, atMs } = each;
     if (begun && server && !last && !intro && !warning) {
       const place = /([^\\/"]{1,100})", (line \d+(?:, in \S+)?)/.exec(frame)?.slice(1).join(', ') ?? 'a frame';
-      emit(log, { kind: 'exception', text: `A traceback that is cut short, after ${place}`, line, atMs });
+      log.emit({ kind: 'exception', text: `A traceback that is cut short, after ${place}`, line, atMs });
       log.cutTracebackLine ??= line;
     }
     close(log, all, each);
   }
 }
 
-function close(log: Log, all: Tracebacks, traceback: Traceback): void {
+function close(log: LogState, all: Tracebacks, traceback: Traceback): void {
   all.splice(all.indexOf(traceback), 1);
   const { role, server, real, root, last = '', line, atMs, intro } = traceback;
-  const say = (kind: ServerEvent['kind'], text: string | undefined) => emit(log, { kind, text, line, atMs });
+  const say = (kind: ServerEvent['kind'], text: string | undefined) => log.emit({ kind, text, line, atMs });
   const fromClient = !server && !role && (traceback.client || /^(?:aiohttp|openai|httpx|requests)\./.test(last));
   if (fromClient || role === 'ignored') return;
-  const named = /^(vllm|sglang)\./.exec(last)?.[1] as ServerFacts['kind'];
+  const named = PYTHON_SERVERS.find((each) => last.startsWith(`${each.package}.`))?.kind;
   if (server ?? named) log.server.kind ??= server ?? named;
   if (/^(?:KeyboardInterrupt|SystemExit)/.test(real ?? '')) {
     if (real?.startsWith('K') && setPhase(log, 'shutdown', traceback.replica)) say('shutdown', real);
@@ -199,36 +205,20 @@ function close(log: Log, all: Tracebacks, traceback: Traceback): void {
 }
 
 /** The messages that introduce a traceback. */
-export function introductions(all: Tracebacks): Message[] {
+export function introductions(log: LogState, all: Tracebacks): Message[] {
   const introduce = (role: Role, server: ServerFacts['kind'], heads: string[]): Message => ({
     heads,
     server,
-    read(log, text) {
+    read(_, text) {
       const at = text.indexOf(START);
       open(log, all, role, at < 0 ? text : text.slice(0, at).replace(/: $/, ''));
       if (at >= 0) readTraceback(log, all, text.slice(at));
     },
   });
   return [
-    introduce('fatal', 'vllm', [
-      'EngineCore encountered a fatal error',
-      'EngineCore hit an exception',
-      'WorkerProc hit an exception',
-      'WorkerProc failed.',
-      'AsyncLLM output_handler failed',
-      'Engine background task failed',
-      'Exception in worker VllmWorkerProcess',
-    ]),
-    introduce('fatal', 'sglang', [
-      'Scheduler hit an exception',
-      'TpModelWorkerClient hit an exception',
-      'DetokenizerManager hit an exception',
-      'TokenizerManager hit an exception',
-      'DataParallelController hit an exception',
-    ]),
-    introduce('startup', 'vllm', ['EngineCore failed to start', 'WorkerProc failed to start']),
-    introduce('refusal', 'vllm', ['Error in preprocessing prompt inputs', 'Error in applying chat template']),
-    introduce('request', 'vllm', ['Error in chat completion stream generator', 'Error in completion stream generator']),
+    ...PYTHON_SERVERS.flatMap(({ kind, introductions }) =>
+      Object.entries(introductions).map(([role, heads]) => introduce(role as Role, kind, heads)),
+    ),
     introduce('ignored', undefined, ['Exception ignored in', '--- Logging error ---']),
   ];
 }

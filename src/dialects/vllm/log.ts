@@ -1,8 +1,10 @@
-// vLLM's messages, of both engines, and those of uvicorn, which SGLang also runs under.
+// vLLM's messages, of both engines.
+
 import type { ServerEvent } from '../../record/event.js';
 import type { ServerSample } from '../../record/sample.js';
-import { readArgs } from './args.js';
-import { decimal, emit, enter, type Log, learn, type Message, numberIn, own, sample } from './state.js';
+import { decimal, type Log, type LogFormat, learn, type Message, numberIn, own, says } from '../log.js';
+import { readArgs } from '../logged-args.js';
+import { readAccess, UVICORN_MESSAGES } from '../uvicorn.js';
 
 const STATS =
   /^(?:Engine (\d{1,4}): |\d+ Engines Aggregated: )?Avg prompt throughput: ?(\d{1,12}\.?\d{0,4}) tokens\/s,\s+Avg generation throughput: ?(\d{1,12}\.?\d{0,4}) tokens\/s(?:,\s+Running: (\d{1,9}) reqs?(?:, Swapped: (\d{1,9}) reqs?)?(?:,\s+(?:Waiting|Pending): (\d{1,9}) reqs?(?:.{0,200}?KV cache usage: (\d{1,3}\.?\d{0,4})%(?:, Prefix cache hit rate: (\d{1,3}\.?\d{0,4})%)?)?)?)?/;
@@ -26,14 +28,14 @@ function readStats(log: Log, text: string): boolean {
       prefixHitRate: found[8] ? share(found[8]) : undefined,
     },
   };
-  sample(log, values, String(decimal(found[1])), swapped ? 5000 : 10_000);
+  log.sample(values, String(decimal(found[1])), swapped ? 5000 : 10_000);
   const count = text.includes('Preemptions: ') ? numberIn(text, /Preemptions: (\d+)/) : 0;
-  if (count) emit(log, { kind: 'preempted', count });
+  if (count) log.emit({ kind: 'preempted', count });
   return true;
 }
 
 function readStart(log: Log, text: string): void {
-  enter(log, 'starting');
+  log.enter('starting');
   learn(log, { version: /(?:version:? |\(v)(\d[\w.+]{0,60})/.exec(text)?.[1] });
 }
 
@@ -54,7 +56,7 @@ function readReceived(log: Log, text: string): boolean {
   const requestId = text.slice(17, end);
   if (end < 0 || requestId.includes(' ')) return false;
   const event: ServerEvent = { kind: 'received', requestId };
-  if (!emit(log, event)) return true;
+  if (!log.emit(event)) return true;
   // The prompt comes first, and may itself hold any of these words.
   const params = text.slice(Math.max(0, text.lastIndexOf('SamplingParams(')));
   const maxTokens = numberIn(params, /[ (]max_tokens=(\d+)/);
@@ -75,7 +77,7 @@ function readEnded(log: Log, text: string): boolean {
 function end(log: Log, kind: 'finished' | 'aborted', requestId: string): void {
   const like = (event: ServerEvent) =>
     event.kind === kind && (event.requestId === requestId || event.requestId?.startsWith(`${requestId}-`));
-  if (kind === 'finished' || !log.events.list.slice(-64).some(like)) emit(log, { kind, requestId });
+  if (kind === 'finished' || !log.latestEvents(64).some(like)) log.emit({ kind, requestId });
 }
 
 function readRequest(log: Log, text: string): boolean {
@@ -85,30 +87,12 @@ function readRequest(log: Log, text: string): boolean {
   if (verb !== 'failed') return verb !== undefined;
   const refusal = /^(?: \((?:bad request|input error)\)| validation):? ?(.*)/.exec(rest)?.[1];
   if (refusal === undefined)
-    emit(log, { kind: rest.includes('engine dead') ? 'engine-dead' : 'exception', requestId, text });
-  else emit(log, { kind: 'rejected', requestId, text: refusal.length > 1 ? refusal : text });
+    log.emit({ kind: rest.includes('engine dead') ? 'engine-dead' : 'exception', requestId, text });
+  else log.emit({ kind: 'rejected', requestId, text: refusal.length > 1 ? refusal : text });
   return true;
 }
 
-const ACCESS =
-  /\S{1,60} - "POST \S{0,100}?\/(?:completions|generate|responses|messages|invocations)(?:\?\S*)? HTTP\/[\d.]+" (?=\d{3})/y;
-
-export function readAccess(log: Log, text: string): boolean {
-  ACCESS.lastIndex = 0;
-  if (!ACCESS.test(text)) return false;
-  emit(log, { kind: 'response', status: decimal(text, ACCESS.lastIndex) });
-  return true;
-}
-
-export const says =
-  (kind: ServerEvent['kind'], pattern?: RegExp): Message['read'] =>
-  (log, text) => {
-    if (pattern && !pattern.test(text)) return false;
-    emit(log, { kind, text });
-    return true;
-  };
-
-const OWN: Message[] = [
+const MESSAGES: Message[] = [
   { heads: ['Engine ', 'Avg prompt throughput'], read: readStats },
   { heads: ['Received request '], quotes: true, read: readReceived },
   { heads: ['Added request '], read: (_, text) => /^Added request \S+\.\s*$/.test(text) },
@@ -119,7 +103,7 @@ const OWN: Message[] = [
     quotes: true,
     read(log, text) {
       const requestId = /^Generated response (\S+)(?: \(streaming complete\))?: output/.exec(text)?.[1];
-      if (requestId) emit(log, { kind: 'finished', requestId });
+      if (requestId) log.emit({ kind: 'finished', requestId });
       return text.includes(': output');
     },
   },
@@ -131,7 +115,7 @@ const OWN: Message[] = [
   {
     heads: ['non-default args: {', 'args: Namespace('],
     read(log, text) {
-      enter(log, 'starting');
+      log.enter('starting');
       readArgs(log, text);
     },
   },
@@ -156,11 +140,11 @@ const OWN: Message[] = [
   },
   {
     heads: ['Starting vLLM server on', 'Starting vLLM API server', 'Available routes are:'],
-    read: (log) => enter(log, 'ready'),
+    read: (log) => log.enter('ready'),
   },
   {
     heads: ['Shutting down FastAPI HTTP server', 'API server: shutdown triggered', 'EngineCore: trigger received'],
-    read: (log, text) => enter(log, 'shutdown', text),
+    read: (log, text) => log.enter('shutdown', text),
   },
   {
     heads: ['Sequence group '],
@@ -168,13 +152,13 @@ const OWN: Message[] = [
       const requestId = /^Sequence group (\S+) is preempted/.exec(text)?.[1];
       // Only every 50th is logged, with the total so far.
       const count = (numberIn(text, /cumulative_preemption=(\d+)/) ?? 1) > 1 ? 50 : 1;
-      if (requestId) emit(log, { kind: 'preempted', requestId, count, text });
+      if (requestId) log.emit({ kind: 'preempted', requestId, count, text });
       return requestId !== undefined;
     },
   },
   {
     heads: ['Error with model '],
-    read: (log, text) => emit(log, { kind: 'rejected', text: /message=(['"])(.+?)\1/.exec(text)?.[2] ?? text }) || true,
+    read: (log, text) => log.emit({ kind: 'rejected', text: /message=(['"])(.+?)\1/.exec(text)?.[2] ?? text }) || true,
   },
   { heads: ['Input prompt ('], read: says('rejected', /is too long/) },
   { heads: ['No available shared memory broadcast block', 'Engine iteration timed out'], read: says('stalled') },
@@ -195,12 +179,31 @@ const OWN: Message[] = [
   { heads: ['Dumping input data for V1', 'Dumping scheduler '], quotes: true, read: () => true },
 ];
 
-export const VLLM_MESSAGES: Message[] = [
-  ...OWN.map((message) => ({ ...message, server: 'vllm' as const })),
-  { heads: ['Application startup complete', 'Uvicorn running on'], read: (log) => enter(log, 'ready') },
-  {
-    heads: ['Shutting down', 'Received SIGTERM', 'SIGTERM received'],
-    read: (log, text) =>
-      log.header !== '' && /^Shutting down\.?\s*$|SIGTERM/.test(text) && enter(log, 'shutdown', text),
+export const VLLM_LOG: LogFormat = {
+  open: () => ({
+    messages: [...MESSAGES.map((message) => ({ ...message, server: 'vllm' as const })), ...UVICORN_MESSAGES],
+    readAccess,
+  }),
+  hasStatsLines: true,
+  relays: null,
+  python: {
+    package: 'vllm',
+    frame:
+      /[\\/]vllm[\\/](?:v1|engine|worker|executor|core|model_executor|entrypoints[\\/](?:openai|serve|launcher|cli[\\/]serve))/,
+    refusalHeader: /serving|vllm/,
+    introductions: {
+      fatal: [
+        'EngineCore encountered a fatal error',
+        'EngineCore hit an exception',
+        'WorkerProc hit an exception',
+        'WorkerProc failed.',
+        'AsyncLLM output_handler failed',
+        'Engine background task failed',
+        'Exception in worker VllmWorkerProcess',
+      ],
+      startup: ['EngineCore failed to start', 'WorkerProc failed to start'],
+      refusal: ['Error in preprocessing prompt inputs', 'Error in applying chat template'],
+      request: ['Error in chat completion stream generator', 'Error in completion stream generator'],
+    },
   },
-];
+};

@@ -1,5 +1,5 @@
 // The settings that vLLM and SGLang print at start-up, as a Python dict or as keyword arguments.
-import { type Log, learn, own } from './state.js';
+import { type Log, learn, own } from './log.js';
 
 /** Only these are read, so no key can be among them. */
 const FLAGS = `max_model_len max_num_seqs max_num_batched_tokens gpu_memory_utilization enable_prefix_caching

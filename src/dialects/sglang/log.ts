@@ -1,7 +1,7 @@
 import type { ServerSample } from '../../record/sample.js';
-import { readArgs } from './args.js';
-import { decimal, emit, enter, type Log, learn, type Message, numberIn, sample } from './state.js';
-import { says } from './vllm.js';
+import { decimal, type Log, type LogFormat, learn, type Message, numberIn, says } from '../log.js';
+import { readArgs } from '../logged-args.js';
+import { readAccess, UVICORN_MESSAGES } from '../uvicorn.js';
 
 /** The number after a label. The fields' order differs between versions, and a search for each is quick. */
 function field(text: string, label: string): number | undefined {
@@ -25,7 +25,7 @@ function readBatch(log: Log, text: string): boolean {
   };
   const rate = prefill ? undefined : field(text, '(token/s): ');
   if (rate !== undefined) values.rates = { generationTokensPerSecond: rate };
-  sample(log, values, String(field(log.header, ' DP') ?? 0), 1000);
+  log.sample(values, String(field(log.header, ' DP') ?? 0), 1000);
   return true;
 }
 
@@ -34,7 +34,7 @@ const MESSAGES: Message[] = [
   {
     heads: ['server_args=ServerArgs(', "server_args={'"],
     read(log, text) {
-      enter(log, 'starting');
+      log.enter('starting');
       readArgs(log, text);
     },
   },
@@ -47,28 +47,28 @@ const MESSAGES: Message[] = [
         maxModelLen: numberIn(text, /context_len=(\d+)/),
       }),
   },
-  { heads: ['The server is fired up'], read: (log) => enter(log, 'ready') },
+  { heads: ['The server is fired up'], read: (log) => log.enter('ready') },
   {
     heads: ['KV cache pool is full. Retract', 'Decode out of memory happened', 'decode out of memory happened'],
-    read: (log, text) => emit(log, { kind: 'preempted', count: numberIn(text, /#retracted_reqs: (\d+)/) || 1 }) || true,
+    read: (log, text) => log.emit({ kind: 'preempted', count: numberIn(text, /#retracted_reqs: (\d+)/) || 1 }) || true,
   },
   {
     heads: ['Receive: obj=', 'Finish: obj='],
     quotes: true,
     read(log, text) {
       const event = { requestId: /rid='([^']{1,200})'/.exec(text)?.[1] };
-      if (text.startsWith('R')) emit(log, { kind: 'received', ...event });
+      if (text.startsWith('R')) log.emit({ kind: 'received', ...event });
       else {
         const meta = text.slice(text.lastIndexOf("'meta_info'"));
         const promptTokens = numberIn(meta, /'prompt_tokens': (\d+)/);
         const outputTokens = numberIn(meta, /'completion_tokens': (\d+)/);
-        emit(log, { kind: 'finished', ...event, promptTokens, outputTokens });
+        log.emit({ kind: 'finished', ...event, promptTokens, outputTokens });
       }
     },
   },
   {
     heads: ['Abort queued request', 'Abort running request', 'Request is disconnected from the client side'],
-    read: (log, text) => emit(log, { kind: 'aborted', requestId: /rid='?([\w-]{1,200})/.exec(text)?.[1] }) || true,
+    read: (log, text) => log.emit({ kind: 'aborted', requestId: /rid='?([\w-]{1,200})/.exec(text)?.[1] }) || true,
   },
   {
     heads: ['Watchdog timeout', 'Scheduler watchdog timeout', "Health check failed. Server couldn't"],
@@ -83,4 +83,28 @@ const MESSAGES: Message[] = [
   { heads: ['The request queue is full'], read: says('rejected') },
 ];
 
-export const SGLANG_MESSAGES: Message[] = MESSAGES.map((message) => ({ ...message, server: 'sglang' }));
+export const SGLANG_LOG: LogFormat = {
+  open: () => ({
+    messages: [...MESSAGES.map((message) => ({ ...message, server: 'sglang' as const })), ...UVICORN_MESSAGES],
+    readAccess,
+  }),
+  hasStatsLines: true,
+  relays: null,
+  python: {
+    package: 'sglang',
+    frame: /[\\/]sglang[\\/]srt[\\/](?:managers|model_executor|entrypoints|layers|mem_cache)/,
+    refusalHeader: null,
+    introductions: {
+      fatal: [
+        'Scheduler hit an exception',
+        'TpModelWorkerClient hit an exception',
+        'DetokenizerManager hit an exception',
+        'TokenizerManager hit an exception',
+        'DataParallelController hit an exception',
+      ],
+      startup: [],
+      refusal: [],
+      request: [],
+    },
+  },
+};
