@@ -53,8 +53,10 @@ test('starts at the slots that llama.cpp reports', async () => {
     '/props': { default_generation_settings: { n_ctx: 4096 }, total_slots: 2 },
   };
   let open = 0;
+  let probes = 0;
   // It refuses what it has no slot for, so the capacity does not depend on timing.
   const server = createServer(async ({ url }, response) => {
+    if (url === '/props') probes++;
     if (url !== '/v1/completions') return response.writeHead(url in pages ? 200 : 404).end(JSON.stringify(pages[url]));
     if (open >= 2) return response.writeHead(503).end();
     open++;
@@ -69,6 +71,7 @@ test('starts at the slots that llama.cpp reports', async () => {
   const { capacity } = JSON.parse((await runCli(words(line), { cwd: tempDir() })).stdout);
   expect(capacity).toMatchObject({ max_concurrency: 2, status: 'found' });
   expect(capacity.points.map((point) => point.max_concurrency)).toEqual([2, 3]);
+  expect(probes).toBe(2);
 }, 50_000);
 
 test('names the KV cache', async () => {

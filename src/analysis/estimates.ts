@@ -1,7 +1,9 @@
 // What stands beside vLLM's figures. docs/metrics.md gives each method.
+
+import { gapCountOf } from '../record/outcome.js';
 import type { LatencyMetric } from '../record/run.js';
 import type { Evidence } from './evidence.js';
-import { BATCHES, type Interval, intervalsOf, MIN_REQUESTS } from './intervals.js';
+import { BATCHES, type Batched, batchedOf, type Interval, intervalsOf, MIN_REQUESTS } from './intervals.js';
 import {
   describe,
   LATENCY_METRICS,
@@ -13,6 +15,7 @@ import {
 } from './metrics.js';
 import { isPaced } from './send-delays.js';
 import { type SteadyState, steadyStateOf } from './steady-state.js';
+import { talliedOf } from './tallied.js';
 
 export interface Estimates {
   /** By the keys of `Metrics`; `null` where there are too few samples. */
@@ -22,27 +25,35 @@ export interface Estimates {
   steadyState?: SteadyState;
 }
 
-function intervalEntries(metric: LatencyMetric, { run, succeeded, metrics }: Evidence): [string, Interval | null][] {
-  const named = [['median', 50] as const, ...selectedPercentilesOf(run.setup).map((p) => [`p${p}`, p] as const)];
-  const keys = ['mean', ...named.map(([name]) => name)].map((name) => `${name}_${metric}_ms`);
+/** Nothing when too few requests give a value. */
+function batchesOf(metric: LatencyMetric, { run, succeeded }: Evidence): Batched | undefined {
+  if (metric === 'itl' && run.tallies) {
+    const tallied = talliedOf(run.tallies);
+    return tallied.sizes.length < MIN_REQUESTS ? undefined : tallied;
+  }
   const values = latenciesOf(metric, succeeded, run.setup);
   // How many values each request gives.
-  const sizes =
-    metric === 'itl'
-      ? succeeded.map(({ gapsMs }) => gapsMs?.length ?? 0).filter((size) => size > 0)
-      : new Array<number>(values.length).fill(1);
-  if (sizes.length < MIN_REQUESTS) return keys.map((key) => [key, null]);
+  const sizes = metric === 'itl' ? sampleOf(succeeded, (request) => gapCountOf(request) || undefined) : undefined;
+  const requests = (sizes ?? values).length;
+  if (requests < MIN_REQUESTS) return undefined;
 
   const ends: number[] = [];
-  const batches = Math.min(BATCHES, sizes.length);
-  let count = 0;
-  sizes.forEach((size, i) => {
-    count += size;
-    ends[Math.floor((i * batches) / sizes.length)] = count;
-  });
+  const batches = Math.min(BATCHES, requests);
+  for (let i = 0, count = 0; i < requests; i++) {
+    count += sizes?.[i] ?? 1;
+    ends[Math.floor((i * batches) / requests)] = count;
+  }
+  return batchedOf(values, ends);
+}
+
+function intervalEntries(metric: LatencyMetric, evidence: Evidence): [string, Interval | null][] {
+  const { run, metrics } = evidence;
+  const named = [['median', 50] as const, ...selectedPercentilesOf(run.setup).map((p) => [`p${p}`, p] as const)];
+  const keys = ['mean', ...named.map(([name]) => name)].map((name) => `${name}_${metric}_ms`);
+  const sample = batchesOf(metric, evidence);
+  if (!sample) return keys.map((key) => [key, null]);
   const { mean, percentiles } = intervalsOf(
-    values,
-    ends,
+    sample,
     named.map(([name, percent]) => ({ percent, value: metrics[`${name}_${metric}_ms`] ?? Number.NaN })),
   );
   return keys.map((key, i) => [key, i === 0 ? mean : (percentiles[i - 1] ?? null)]);

@@ -15,6 +15,15 @@ const MAX_EXACT = 1000;
 
 type Values = Float32Array | Float64Array;
 
+/** A sample in order of time, cut into batches. */
+export interface Batched {
+  sizes: number[];
+  totals: number[];
+  /** For each batch. It must be asked before `percentiles`, which may reorder the values. */
+  countsUpTo(limit: number): number[];
+  percentiles(percents: readonly number[]): number[];
+}
+
 /** Of sum(totals) / sum(sizes), for 2 to 10 batches. */
 export function ratioInterval(totals: readonly number[], sizes: readonly number[]): Interval {
   const count = totals.length;
@@ -28,12 +37,10 @@ export function ratioInterval(totals: readonly number[], sizes: readonly number[
  * A queue's memory can outlast a batch, so batches twice as long are tried too. Latencies are skewed, and a sample
  * that missed the tail looks both low and tight, so the upper bound is taken on the log scale.
  */
-function meanInterval(batches: Values[]): Interval {
-  const totals = batches.map((batch) => sum(batch));
-  const sizes = batches.map(({ length }) => length);
+function meanInterval({ totals, sizes }: Batched): Interval {
   const paired = (each: number[]) => each.flatMap((value, i) => (i % 2 === 0 ? value + (each[i + 1] ?? 0) : []));
   const mean = sum(totals) / sum(sizes);
-  const coarse = batches.length === BATCHES ? ratioInterval(paired(totals), paired(sizes))[1] : mean;
+  const coarse = sizes.length === BATCHES ? ratioInterval(paired(totals), paired(sizes))[1] : mean;
   const half = Math.max(0, ratioInterval(totals, sizes)[1] - mean, coarse - mean);
   return [Math.max(0, mean - half), half > 0 && mean > 0 ? mean * Math.exp(half / mean) : mean];
 }
@@ -58,38 +65,44 @@ function countUpTo(values: Values, limit: number): number {
 }
 
 /** How many independent samples would fix the share below `value` as well as these batches do (Kish's effective size). */
-function effectiveSize(batches: Values[], count: number, value: number): number {
-  if (batches.length === count) return count;
-  const below = batches.map((batch) => countUpTo(batch, value));
+function effectiveSize({ sizes, countsUpTo }: Batched, value: number): number {
+  const count = sum(sizes);
+  if (sizes.length === count) return count;
+  const below = countsUpTo(value);
   const share = sum(below) / count;
-  const [low, high] = ratioInterval(
-    below,
-    batches.map(({ length }) => length),
-  );
+  const [low, high] = ratioInterval(below, sizes);
   const size = (share * (1 - share) * (2 * Z) ** 2) / (high - low) ** 2;
   return size < count ? Math.round(size) : count;
 }
 
+/** Batch i ends before `ends[i]`. */
+export function batchedOf(values: Values, ends: readonly number[]): Batched {
+  const batches = ends.map((end, i) => values.subarray(ends[i - 1] ?? 0, end));
+  return {
+    sizes: batches.map(({ length }) => length),
+    totals: batches.map((batch) => sum(batch)),
+    countsUpTo: (limit) => batches.map((batch) => countUpTo(batch, limit)),
+    percentiles: (percents) => percentilesInPlace(values, percents),
+  };
+}
+
 /**
- * The intervals of the mean and of each percentile, whose estimates are given. `values` is in order of time, batch i
- * ends before `ends[i]`, and it is reordered. A percentile's bounds are order statistics, so they assume no
- * distribution; it has none when too few samples lie beyond it.
+ * The intervals of the mean and of each percentile, whose estimates are given. A percentile's bounds are order
+ * statistics, so they assume no distribution; it has none when too few samples lie beyond it.
  */
 export function intervalsOf(
-  values: Values,
-  ends: readonly number[],
+  sample: Batched,
   percentiles: readonly { percent: number; value: number }[],
 ): { mean: Interval; percentiles: (Interval | null)[] } {
-  const batches = ends.map((end, i) => values.subarray(ends[i - 1] ?? 0, end));
-  const mean = meanInterval(batches);
+  const mean = meanInterval(sample);
   const bounds = percentiles.map(({ percent, value }) => {
     if (percent <= 0 || percent >= 100) return [];
-    const n = effectiveSize(batches, values.length, value);
+    const n = effectiveSize(sample, value);
     const from = lowerRank(n, percent / 100);
     const to = lowerRank(n, 1 - percent / 100);
     return from > 0 && to > 0 ? [(100 * (from - 1)) / (n - 1), (100 * (n - to)) / (n - 1)] : [];
   });
-  const found = percentilesInPlace(values, bounds.flat());
+  const found = sample.percentiles(bounds.flat());
   return {
     mean,
     percentiles: bounds.map(({ length }) => (length > 0 ? (found.splice(0, 2) as Interval) : null)),

@@ -9,6 +9,7 @@ import type { LatencyMetric, Run, Setup } from '../record/run.js';
 import { e2elMsOf, lastTokenMsOf, tpotMsOf, ttftMsOf } from './latency.js';
 import { peakConcurrency, peakTokensPerSecond } from './peaks.js';
 import { mean, percentilesInPlace, standardDeviation } from './statistics.js';
+import { type Tallied, talliedOf } from './tallied.js';
 
 /** `null` where the evidence gives no value. */
 export type Metrics = Record<string, number | null>;
@@ -64,7 +65,7 @@ function measuredMetricsOf(run: Run): Metrics {
     total_token_throughput: perSecond(
       inputTokens === null || outputTokens === null ? null : inputTokens + outputTokens,
     ),
-    max_output_tokens_per_s: outputTokens === null ? null : known(peakTokensPerSecond(succeeded)),
+    max_output_tokens_per_s: outputTokens === null ? null : known(peakTokensPerSecond(succeeded, run.tallies)),
     max_concurrent_requests: known(peakConcurrency(succeeded)),
     ...(isPooling(run.setup) && {
       total_input_sequences: inputs,
@@ -75,7 +76,7 @@ function measuredMetricsOf(run: Run): Metrics {
     }),
     ...describe('ttft', latenciesOf('ttft', succeeded, run.setup), percentiles),
     ...describe('tpot', latenciesOf('tpot', succeeded, run.setup), percentiles),
-    ...describe('itl', latenciesOf('itl', succeeded, run.setup), percentiles),
+    ...describe('itl', run.tallies ? talliedOf(run.tallies) : pooledGapsMs(succeeded), percentiles),
     ...describe('e2el', latenciesOf('e2el', succeeded, run.setup), percentiles),
   };
 }
@@ -129,7 +130,7 @@ export function firstTokenWitnessesOf(succeeded: RequestRecord[], { watched }: S
   return watched ? succeeded.filter(({ unstreamed }) => !unstreamed) : succeeded;
 }
 
-/** The values that a run's figures for one latency are over. */
+/** The values that a run's figures for one latency are over. A run with `tallies` has its ITL in those instead. */
 export function latenciesOf(
   metric: LatencyMetric,
   succeeded: RequestRecord[],
@@ -155,8 +156,16 @@ export function sampleOf(requests: RequestRecord[], read: Reading): Float64Array
   return sample.subarray(0, count);
 }
 
+/** A percentile of the gaps of a run's successes. */
+export function gapPercentileMs({ run, succeeded }: { run: Run; succeeded: RequestRecord[] }, percent: number): number {
+  const [ms] = run.tallies
+    ? talliedOf(run.tallies).percentiles([percent])
+    : percentilesInPlace(pooledGapsMs(succeeded), [percent]);
+  return ms as number;
+}
+
 /** The only large allocation: 4 bytes a gap. */
-export function pooledGapsMs(requests: RequestRecord[]): Float32Array {
+function pooledGapsMs(requests: RequestRecord[]): Float32Array {
   const pool = new Float32Array(requests.reduce((count, { gapsMs }) => count + (gapsMs?.length ?? 0), 0));
   let count = 0;
   for (const { gapsMs } of requests) {
@@ -167,10 +176,16 @@ export function pooledGapsMs(requests: RequestRecord[]): Float32Array {
   return pool;
 }
 
-export function describe(metric: LatencyMetric, sample: Float32Array | Float64Array, percents: number[]): Metrics {
-  const centre = mean(sample);
-  const spread = standardDeviation(sample, centre);
-  const [middle, ...percentiles] = percentilesInPlace(sample, [50, ...percents]);
+export function describe(
+  metric: LatencyMetric,
+  sample: Float32Array | Float64Array | Tallied,
+  percents: number[],
+): Metrics {
+  const isTallied = 'bins' in sample;
+  const centre = isTallied ? sample.meanMs : mean(sample);
+  const spread = isTallied ? sample.deviationMs : standardDeviation(sample, centre);
+  const wanted = [50, ...percents];
+  const [middle, ...percentiles] = isTallied ? sample.percentiles(wanted) : percentilesInPlace(sample, wanted);
   const figures: [string, number | undefined][] = [
     ['mean', centre],
     ['median', middle],

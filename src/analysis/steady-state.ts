@@ -1,8 +1,10 @@
 import { hasStartTimes } from '../record/holds.js';
 import { outputTokensOf, tokenEventsOf } from '../record/outcome.js';
 import { isPooling } from '../record/pooling.js';
+import type { RequestRecord } from '../record/request.js';
 import type { Evidence } from './evidence.js';
 import { BATCHES, type Interval, ratioInterval } from './intervals.js';
+import { lastTokenMsOf } from './latency.js';
 
 const NO_GAPS = new Float32Array();
 
@@ -12,6 +14,19 @@ export interface SteadyState {
   requestsPerSecond: number;
   tokensPerSecond: number;
   tokensInterval: Interval;
+}
+
+/** For a request whose gaps are gone: adds its tokens to the slices at an even pace, and gives its share in them. */
+function spreadEvenly(request: RequestRecord, tokens: Float64Array, fromMs: number, sliceMs: number): number {
+  const first = ((request.firstTokenMs ?? 0) - fromMs) / sliceMs;
+  const last = ((lastTokenMsOf(request) ?? 0) - fromMs) / sliceMs;
+  let inside = 0;
+  for (let slice = Math.max(0, Math.floor(first)); slice <= last && slice < BATCHES; slice++) {
+    const share = last > first ? (Math.min(last, slice + 1) - Math.max(first, slice)) / (last - first) : 1;
+    tokens[slice] = (tokens[slice] as number) + share * outputTokensOf(request);
+    inside += share;
+  }
+  return inside;
 }
 
 /**
@@ -30,6 +45,10 @@ export function steadyStateOf({ run, measured, succeeded, metrics }: Evidence): 
   const tokens = new Float64Array(BATCHES);
   let requests = 0;
   for (const request of succeeded) {
+    if (run.tallies) {
+      requests += spreadEvenly(request, tokens, fromMs, sliceMs);
+      continue;
+    }
     const events = tokenEventsOf(request);
     const perEvent = outputTokensOf(request) / events;
     const { gapsMs = NO_GAPS } = request;

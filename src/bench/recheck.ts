@@ -43,7 +43,8 @@ export async function recheck(
   carried: Answers,
 ): Promise<void> {
   if (end.stopped || end.serverAlive === false || signal.aborted) return;
-  const chosen = (await chooseRechecks?.()) ?? [];
+  const hasHistory = ({ conversation, turn = 1 }: RequestRecord) => turn === 1 || carried.has(conversation ?? -1);
+  const chosen = ((await chooseRechecks?.()) ?? []).filter(hasHistory);
   if (chosen.length === 0) return;
   const budgetS = Math.min(LONGEST_BUDGET_S, Math.max(SHORTEST_BUDGET_S, Math.ceil((end.endMs - end.startMs) / 1000)));
   const extra = chosen.length === 1 ? '1 extra request' : `${chosen.length} extra requests`;

@@ -12,8 +12,13 @@ import type { BenchOptions } from './options.js';
 import type { Batch } from './send-prompts.js';
 import { promptAt } from './timed.js';
 
-/** The server's answers so far, by conversation. */
+/** The server's answers so far, by conversation, for rechecks. A long run keeps its first, and some that failed. */
 export type Answers = Map<number, string[]>;
+
+/** For each of the two kinds. */
+const MAX_KEPT_CHARS = 16_000_000;
+/** What a conversation or an answer costs to keep, beside its text. */
+const OVERHEAD_CHARS = 100;
 
 export function turnsOf({ text, promptTokens, maxTokens, conversation }: Prompt): FollowUp[] {
   return [{ text, tokens: promptTokens, maxTokens }, ...(conversation?.followUps ?? [])];
@@ -54,6 +59,7 @@ export async function sendConversations(
   let deadlineMs: number | undefined;
   let nextIndex = 0;
   let numbered = 0;
+  let [firstChars, failedChars] = [0, 0];
 
   function bodyOf(prompt: Prompt, { text, maxTokens }: FollowUp, answers: string[]): Buffer {
     const extraBody = { ...options.extraBody, messages: messagesOf(prompt, answers) };
@@ -63,7 +69,8 @@ export async function sendConversations(
   function converse(conversation: number, prompt: Prompt, opening: Buffer, firstDueMs: number, onEnd: () => void) {
     const turns = turnsOf(prompt);
     const answers: string[] = [];
-    answersOf.set(conversation, answers);
+    if (firstChars < MAX_KEPT_CHARS) answersOf.set(conversation, answers);
+    firstChars += OVERHEAD_CHARS;
     // A timed run cannot know which turns will come due, so it numbers them as they do.
     // Otherwise they follow those of every earlier conversation, whichever shard has it.
     while (!timed && numbered < conversation) nextIndex += turnsOf(promptAt(batch, numbered++)).length;
@@ -88,6 +95,10 @@ export async function sendConversations(
         if (!last) request.promptTokens = tokens;
         else if (counted <= (inputTokensOf(last) ?? 0)) request.promptTokens = historyTokensOf(last) + tokens;
         const outcome = outcomeOf(request);
+        if (outcome === 'failed' && failedChars < MAX_KEPT_CHARS) {
+          answersOf.set(conversation, answers);
+          failedChars += answers.reduce((chars, answer) => chars + answer.length + OVERHEAD_CHARS, OVERHEAD_CHARS);
+        }
         const goesOn = outcome === 'succeeded' && at + 1 < turns.length && !signal.aborted;
         if (goesOn) think(at + 1, request);
         else onEnd();
@@ -98,6 +109,7 @@ export async function sendConversations(
 
     function think(at: number, last: RequestRecord): void {
       answers.push(last.text ?? '');
+      firstChars += (last.text?.length ?? 0) + OVERHEAD_CHARS;
       const dueMs = (last.endMs ?? clock.now()) + thinkMs;
       const untilMs = deadlineMs ?? Infinity;
       // The body waits for a turn of the event loop, so that the other reads are stamped first.

@@ -1,7 +1,7 @@
 // A run that lasts for `--duration`: how many prompts it loads, when they are due, and what follows the last of them.
 import { InputError } from '../errors/errors.js';
 import { randomInt, seededRandom } from '../random/random.js';
-import { MAX_PLANNED } from '../record/shape.js';
+import { MAX_PLANNED, MAX_REQUESTS } from '../record/shape.js';
 import type { ArrivalOptions, Prompt } from '../workload/options.js';
 import type { BenchOptions } from './options.js';
 
@@ -46,8 +46,8 @@ export function withPromptsForDuration(options: BenchOptions): BenchOptions {
     throw new InputError('--duration needs --request-rate or --max-concurrency: otherwise all is sent at once.');
   }
   if (arriving < 1) throw new InputError(`--duration ${seconds} is too short for one request at this rate.`);
-  if (isPaced && arriving > MAX_PLANNED) {
-    throw new InputError(`--duration ${seconds} at this rate plans over ${MAX_PLANNED} requests. Shorten it.`);
+  if (isPaced && arriving > MAX_REQUESTS) {
+    throw new InputError(`--duration ${seconds} at this rate plans over ${MAX_REQUESTS} requests. Shorten it.`);
   }
   const likely = isPaced ? arriving : Math.ceil((maxConcurrency ?? 1) * seconds * SLOT_RPS);
   const enough = workload.dataset.name === 'random' ? 0 : Math.min(MOST_LOADED, likely);

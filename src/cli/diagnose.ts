@@ -61,7 +61,7 @@ export async function run(argv: string[]): Promise<number> {
   }
   const files = { htmlPath: parsed.values.html, csvPath: parsed.values.csv };
   const analyses = await diagnose(paths, files, { ...READING_HOOKS, onRead: (file) => say(contentsOf(file)) });
-  showReport(analyses, parsed.values, paths);
+  await showReport(analyses, parsed.values, paths);
   await saveOutputs(analyses, files, say);
   return 0;
 }

@@ -56,7 +56,7 @@ export async function conclude(
 ): Promise<number> {
   // Loaded only now, to keep start-up short.
   const { gateFails, showReport } = await import('./show.js');
-  showReport(analyses, output, [record?.path() ?? '']);
+  await showReport(analyses, output, [record?.path() ?? '']);
   if (record) say(record.lastLine());
   await saveOutputs(analyses, output, say, hasResult);
 

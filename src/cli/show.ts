@@ -7,7 +7,7 @@ import { isDoubted } from '../analysis/trust.js';
 import { hasFullAccount } from '../record/holds.js';
 import { renderSpread } from '../report/comparison-text.js';
 import { renderTurns } from '../report/conversations.js';
-import { reportOf } from '../report/json.js';
+import { reportPieces } from '../report/json.js';
 import { renderReported, renderSummary } from '../report/summary.js';
 import { renderSweep } from '../report/sweep-terminal.js';
 import { renderFindings, type Screen } from '../report/terminal.js';
@@ -28,22 +28,32 @@ export function screenOf({ isTTY, columns, rows }: NodeJS.WriteStream, env: Node
 }
 
 /** JSON escapes the C0 controls itself, but not DEL and the C1 controls, which terminals also obey. */
-export function jsonText(value: unknown): string {
-  return JSON.stringify(value, null, 2).replace(
-    /[\u007f-\u009f]/g,
-    (char) => `\\u00${char.charCodeAt(0).toString(16)}`,
-  );
+const withoutControls = (json: string): string =>
+  json.replace(/[\u007f-\u009f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
+
+export const jsonText = (value: unknown): string => withoutControls(JSON.stringify(value, null, 2));
+
+const WRITE_CHARS = 2 ** 15;
+
+/** Waits for each write, or a slow reader would leave all the text in memory. It ends early if the reader has left. */
+async function printJson(pieces: Iterable<string>): Promise<void> {
+  const write = (text: string) => new Promise((done) => process.stdout.write(withoutControls(text), done));
+  let text = '';
+  for (const piece of pieces) {
+    text += piece;
+    if (text.length < WRITE_CHARS) continue;
+    if (await write(text)) return;
+    text = '';
+  }
+  await write(`${text}\n`);
 }
 
-export function showReport(
+export async function showReport(
   analyses: Analysis[],
   { json, verbose }: { json: boolean; verbose?: boolean },
   paths: string[] = [],
-): void {
-  if (json) {
-    process.stdout.write(`${jsonText(reportOf(analyses))}\n`);
-    return;
-  }
+): Promise<void> {
+  if (json) return printJson(reportPieces(analyses));
   const screen = { ...screenOf(process.stdout, process.env), verbose, paths };
   const sweep = sweepOf(analyses);
   // A sweep that measured nothing is explained by its run's findings.

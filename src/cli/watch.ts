@@ -17,7 +17,7 @@ export async function run(argv: string[], env = process.env): Promise<number> {
   if (!flags) return 0;
   const hooks = { signal: interruptSignal(), say, onStatus: sayTimed, onMark: sayMark };
   const { analysis, remarks, fault } = await runWatch(flags, hooks);
-  showReport([analysis], flags.output);
+  await showReport([analysis], flags.output);
   for (const line of remarks) say(line);
   if (fault) throw fault;
   return EXIT_INTERRUPTED;

@@ -1,5 +1,9 @@
-// Makes one run of the records of its shards. Every request is kept, so percentiles are exact.
+// Makes one run of the records of its shards. Every request is kept, so percentiles are as exact as one run's.
 import { InputError } from '../errors/errors.js';
+import { digestOf } from '../record/digest.js';
+import { tallyOf } from '../record/gap-tally.js';
+import { isMeasuredSuccess } from '../record/outcome.js';
+import { createPacker } from '../record/packed.js';
 import { MOMENTS, roundTimes } from '../record/precision.js';
 import type { RequestRecord } from '../record/request.js';
 import type { ClientLoad, ClockOffset, MergedShard, Run, RunEnd, Setup, Shard } from '../record/run.js';
@@ -60,11 +64,14 @@ function skewsOf(records: readonly ShardRecord[]): (number | undefined)[] {
 /** The same run, on a clock that reads `shiftMs` more. */
 function moved(run: Run, shiftMs: number): Run {
   const { end } = run;
+  const packer = createPacker();
   const requests = run.requests.map((request) => {
     const copy = { ...request };
     for (const key of MOMENTS) if (copy[key] !== undefined) copy[key] += shiftMs;
-    return roundTimes(copy);
+    return packer.pack(roundTimes(copy), digestOf(request), { gaps: true, text: true });
   });
+  packer.close();
+  const tallies = run.tallies?.map((tally) => ({ ...tally, originMs: tally.originMs + shiftMs }));
   const { samples, events, log } = shifted(run, shiftMs);
   const client = end?.client && {
     ...end.client,
@@ -73,6 +80,7 @@ function moved(run: Run, shiftMs: number): Run {
   return {
     ...run,
     requests,
+    tallies,
     samples,
     events,
     log: run.log && log,
@@ -112,7 +120,9 @@ function endOf(runs: Run[]): RunEnd | undefined {
   return {
     startMs: Math.min(...spans.map(({ startMs }) => startMs)),
     endMs: Math.max(...spans.map(({ endMs }) => endMs)),
-    stopped: couldRun ? ends.find(({ stopped }) => stopped === 'interrupted')?.stopped : 'cannot-run',
+    stopped: couldRun
+      ? ends.find(({ stopped }) => stopped === 'interrupted' || stopped === 'limit')?.stopped
+      : 'cannot-run',
     serverAlive: highest(asked, ({ endMs }) => endMs)?.serverAlive,
     client: clientOf(ends.flatMap(({ client }) => client ?? [])),
   };
@@ -171,5 +181,9 @@ export function mergeShards(given: readonly ShardRecord[]): Run {
     }) ?? {};
   const { log, events } = highest(runs, (run) => (run.log ? (run.events?.length ?? 0) : -1)) ?? {};
   const server = Object.assign({}, ...runs.map((run) => run.server).reverse());
-  return { setup, server, requests, samples, log, events, end: endOf(runs) };
+  const isTallied = runs.some((run) => run.tallies);
+  const tallies = isTallied
+    ? runs.flatMap((run) => run.tallies ?? tallyOf(run.requests.filter(isMeasuredSuccess)))
+    : undefined;
+  return { setup, server, requests, tallies, samples, log, events, end: endOf(runs) };
 }

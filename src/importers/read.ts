@@ -1,8 +1,10 @@
 // Works out what one file holds, by its content alone.
 import { InputError } from '../errors/errors.js';
 import { isRecordHeader } from '../record/format.js';
+import { createKeeper } from '../record/keeper.js';
 import { linesIn } from '../record/lines.js';
-import { readRecordLines } from '../record/read.js';
+import { readEntries } from '../record/read.js';
+import type { Run } from '../record/run.js';
 import { blocksOf, type Faults } from '../text-file/decode.js';
 import { commandReader } from './bench/commands.js';
 import { consoleReader } from './bench/console.js';
@@ -89,7 +91,8 @@ async function readAsRecord(first: string, rest: AsyncIterable<string>, name: st
     yield first;
     yield* rest;
   }
-  const { runs, warnings } = await readRecordLines(linesIn(blocks()), name);
+  const runs: Run[] = [];
+  const warnings = await readEntries(linesIn(blocks()), name, createKeeper(runs));
   if (runs.length === 0) throw new InputError(`${name} holds no run: it was stopped before the run began.`);
   return { name, pieces: runs.map((run) => ({ kind: 'record', about: 'a recorded run', run })), warnings };
 }

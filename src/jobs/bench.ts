@@ -8,7 +8,7 @@ import { type RunFiles, runSeries, type SeriesHooks, type Step } from './series.
 export interface Measured {
   analyses: Analysis[];
   record?: RecordFile;
-  /** Not every run that was asked for could be made. */
+  /** Not all that was asked for could be done. */
   isCutShort: boolean;
 }
 
@@ -16,20 +16,21 @@ export interface Measured {
 export async function bench(options: BenchOptions, files: RunFiles, hooks: SeriesHooks): Promise<Measured> {
   const { numRuns = 1 } = options;
   const { signal, say } = hooks;
-  let isRefused = false;
+  let isStopped = false;
 
   function next(runs: readonly Run[]): Step | undefined {
     const number = runs.length + 1;
     if (number > 1 && signal?.aborted) return undefined;
-    isRefused = numRuns > 1 && runs.at(-1)?.end?.stopped === 'cannot-run';
-    if (number > numRuns || isRefused) return undefined;
+    const stopped = runs.at(-1)?.end?.stopped;
+    isStopped = stopped === 'limit' || (numRuns > 1 && stopped === 'cannot-run');
+    if (number > numRuns || isStopped) return undefined;
     if (numRuns > 1) say(`Starting run ${number} of ${numRuns}...`);
     return { name: `Run ${number}`, options: numRuns > 1 ? freshRun(options, number) : options };
   }
 
   const { runs, record, isBroken } = await runSeries(next, files, hooks);
-  const isCutShort = isBroken || isRefused;
-  if (isCutShort) say(`Stopped before all ${numRuns} runs were made.`);
+  const isCutShort = isBroken || isStopped;
+  if (isCutShort && numRuns > 1) say(`Stopped before all ${numRuns} runs were made.`);
   // Half of the command's code, and none of it is needed before the last request has ended.
   const { analyse } = await import('../analysis/analyse.js');
   return { analyses: runs.map((run) => analyse(run)), record, isCutShort };

@@ -4,12 +4,14 @@ import type { RunContext } from '../bench/plan.js';
 import { runBench } from '../bench/run.js';
 import { secretsOf } from '../client/address.js';
 import { reasonOf } from '../errors/errors.js';
-import { addEntry, type Entry } from '../record/entry.js';
+import type { Entry } from '../record/entry.js';
+import { createKeeper } from '../record/keeper.js';
 import { type Outcome, outcomeOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import type { Run, Setup, StopReason } from '../record/run.js';
 import { checkOutputs, type OutputFiles } from './files/outputs.js';
 import { type RecordFile, startRecordFile } from './files/record-file.js';
+import { createGuard } from './memory.js';
 
 export interface RunFiles extends OutputFiles {
   recordPath?: string;
@@ -46,12 +48,14 @@ export interface Series {
   isBroken: boolean;
 }
 
-async function makeRun(step: Step, { runs, record }: Series, { serverLogPath }: RunFiles, hooks: SeriesHooks) {
+async function makeRun(step: Step, { runs, record }: Series, { serverLogPath, result }: RunFiles, hooks: SeriesHooks) {
   const { options, say = hooks.say, fitTo } = step;
   const { recheck = 'none' } = options;
   const current = () => runs.at(-1) as Run;
   // The log readers and the analysis are loaded only when they are needed, to keep start-up short.
   const log = serverLogPath ? (await import('../importers/follow-log.js')).followLog(serverLogPath) : undefined;
+  const keep = createKeeper(runs, { detailed: result?.detailed });
+  const guard = createGuard(runs, say);
   let meter: Meter | undefined;
 
   function stopMeter(): void {
@@ -60,7 +64,7 @@ async function makeRun(step: Step, { runs, record }: Series, { serverLogPath }: 
   }
   function onEntry(entry: Entry): void {
     record?.append(entry);
-    addEntry(runs, entry);
+    keep(entry);
     if (entry.type === 'request' && entry.request.phase === 'measured') meter?.count(outcomeOf(entry.request));
     if (entry.type === 'end') stopMeter();
   }
@@ -74,7 +78,7 @@ async function makeRun(step: Step, { runs, record }: Series, { serverLogPath }: 
     if (chosen.length > 0) log?.stop();
     return chosen;
   }
-  const reasonToStop = (request: RequestRecord) => step.reasonToStop?.(request, current().setup);
+  const reasonToStop = (request: RequestRecord) => guard(request) ?? step.reasonToStop?.(request, current().setup);
 
   try {
     await runBench(options, { signal: hooks.signal, say, onEntry, onMeasuring, fitTo, reasonToStop, chooseRechecks });

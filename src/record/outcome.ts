@@ -31,6 +31,10 @@ export function outcomeOf(exchange: Exchange & Pick<RequestRecord, 'imported'>):
   return neverEnded || exchange.transportError?.kind === 'stopped' ? 'unfinished' : 'failed';
 }
 
+/** The requests that a run's figures are over. */
+export const isMeasuredSuccess = (request: RequestRecord): boolean =>
+  request.phase === 'measured' && outcomeOf(request) === 'succeeded';
+
 /** A snapshot of a request that the proxy is still carrying. */
 export function isRunning(request: RequestRecord): boolean {
   return request.startMs !== undefined && request.endMs === undefined && outcomeOf(request) === 'unfinished';

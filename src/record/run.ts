@@ -166,8 +166,11 @@ export interface ClientLoad {
   lostThreads?: number;
 }
 
-/** `cannot-run`: the server refused the first requests. `overloaded`: a sweep saw that its point had plainly failed. */
-export type StopReason = 'interrupted' | 'cannot-run' | 'overloaded';
+/**
+ * `cannot-run`: the server refused the first requests. `overloaded`: a sweep saw that its point had plainly failed.
+ * `limit`: the client was near the most requests, or the most memory, that it could report on.
+ */
+export type StopReason = 'interrupted' | 'cannot-run' | 'overloaded' | 'limit';
 
 /** How the measured part of a run ended. Absent when the process was killed. */
 export interface RunEnd {
@@ -184,6 +187,19 @@ export interface RunEnd {
   client?: ClientLoad;
 }
 
+/** The gaps between the token events of many requests, in bins. It is derived as a record is read, and never stored. */
+export interface GapTally {
+  /** Of requests that ended one after another, about `stretchGaps` gaps in each. */
+  stretches: { count: number; totalMs: number; bins: Uint32Array }[];
+  stretchGaps: number;
+  squaresMs2: number;
+  leastMs: number;
+  mostMs: number;
+  /** Output tokens, by the whole seconds since `originMs`. */
+  originMs: number;
+  tokensBySecond: Map<number, number>;
+}
+
 /** All the evidence about one run. */
 export interface Run {
   setup: Setup;
@@ -193,6 +209,8 @@ export interface Run {
   earlierServers?: { untilMs: number; server: ServerFacts }[];
   /** Every phase, in the order in which they ended. */
   requests: RequestRecord[];
+  /** Only in a run too long to hold its `gapsMs`: those of every measured success, in one tally for each shard. */
+  tallies?: GapTally[];
   /** In order of time. */
   samples?: ServerSample[];
   /** From the server's log, in its order. */

@@ -24,7 +24,9 @@ type Check = (value: unknown) => string | undefined;
 
 /** The range of a `Date`. Sums of such times stay finite. */
 export const MAX_TIME_MS = 8.64e15;
-/** The analysis lists every planned request, so a damaged count must not exhaust the memory. */
+/** The most requests that a new run may have. */
+export const MAX_REQUESTS = 5_000_000;
+/** In evidence. The analysis lists every planned request, so a damaged count must not exhaust the memory. */
 export const MAX_PLANNED = 20_000_000;
 
 function where(isSound: (value: unknown) => boolean): Check {
@@ -325,7 +327,7 @@ export const endFault = fields<RunEnd>(
   {
     startMs: time,
     endMs: time,
-    stopped: oneOf('interrupted', 'cannot-run', 'overloaded'),
+    stopped: oneOf('interrupted', 'cannot-run', 'overloaded', 'limit'),
     serverAlive: flag,
     planned: countUpTo(MAX_PLANNED),
     repeatedRows: count,

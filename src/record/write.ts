@@ -29,8 +29,13 @@ export interface RecordWriter {
 /**
  * Starts a record at `path`, or throws an InputError. A record that is already there is renamed, so that `path` gives
  * this command's report and nothing is lost. If a write fails, `onError` is called once and later entries are dropped.
+ * `onLines` sees every batch of lines, also those that were dropped.
  */
-export function openRecord(path: string, onError: (message: string) => void): RecordWriter {
+export function openRecord(
+  path: string,
+  onError: (message: string) => void,
+  onLines?: (lines: string, isWritten: boolean) => void,
+): RecordWriter {
   const { fd, moved } = create(path);
   let pending = '';
   let timer: NodeJS.Timeout | undefined;
@@ -53,11 +58,13 @@ export function openRecord(path: string, onError: (message: string) => void): Re
     timer = undefined;
     const lines = pending;
     pending = '';
-    if (lines !== '') attempt(() => writeFileSync(fd, lines));
+    if (lines === '') return;
+    if (!failed) attempt(() => writeFileSync(fd, lines));
+    onLines?.(lines, !failed);
   }
 
   function append(entry: Entry): void {
-    if (failed || closed) return;
+    if (closed || (failed && !onLines)) return;
     used = true;
     pending += `${encodeEntry(entry)}\n`;
     if (entry.type === 'run' || entry.type === 'end' || pending.length >= FLUSH_LENGTH) flush();

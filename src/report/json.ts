@@ -10,6 +10,7 @@ import { recheckOf } from '../analysis/recheck.js';
 import { PARTS, type SlowRequest } from '../analysis/slow/slow-request.js';
 import { sweepOf } from '../analysis/sweep/sweep.js';
 import type { Verdict } from '../analysis/trust.js';
+import { jsonPieces, lazyList } from '../json/pieces.js';
 import { hasStartTimes } from '../record/holds.js';
 import { inputTokensOf, type Outcome, outcomeOf, outputTokensOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
@@ -99,6 +100,9 @@ export interface Report {
   spread?: Record<string, Record<'num_runs' | 'mean' | 'std' | 'min' | 'max', number>>;
 }
 
+/** Makes a list that has an item for each of some requests. */
+type Lister = <Item>(requests: readonly RequestRecord[], itemOf: (request: RequestRecord) => Item) => Item[];
+
 /** Keys in snake_case, and `null` for a number that the evidence does not give. */
 function factsReport(value: unknown): unknown {
   if (typeof value === 'number') return Number.isFinite(value) ? value : null;
@@ -108,7 +112,7 @@ function factsReport(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, one]) => [snake(key), factsReport(one)]));
 }
 
-function findingReport(finding: WordedFinding, run: Run): FindingReport {
+function findingReport(finding: WordedFinding, run: Run, list: Lister): FindingReport {
   const { cause, kind, confidence, summary, evidence, ruledOut = [], fix, requests, actions = [] } = finding;
   // Requests with no start time are laid out by a guess.
   const span = hasStartTimes(run) || requests.length === 0 ? spanOf(finding) : undefined;
@@ -120,7 +124,7 @@ function findingReport(finding: WordedFinding, run: Run): FindingReport {
     evidence,
     ruled_out: ruledOut,
     fix,
-    requests: requests.map(({ id }) => id),
+    requests: list(requests, ({ id }) => id),
     from_ms: toMicrosecond(span?.fromMs),
     to_ms: toMicrosecond(span?.toMs),
     facts: factsReport(finding.facts) as FindingReport['facts'],
@@ -171,7 +175,7 @@ export function requestReporter(analysis: Analysis): (request: RequestRecord) =>
   };
 }
 
-function runReport(analysis: Analysis): RunReport {
+function runReport(analysis: Analysis, list: Lister): RunReport {
   const { server, setup } = analysis.run;
   const { workload = {} } = setup;
   const { intervals, fromDue, steadyState } = analysis.estimates;
@@ -211,13 +215,13 @@ function runReport(analysis: Analysis): RunReport {
       : null,
     conversations: conversationsReport(analysis),
     trust: Object.fromEntries(trust),
-    findings: said.findings.map((finding) => findingReport(finding, analysis.run)),
+    findings: said.findings.map((finding) => findingReport(finding, analysis.run, list)),
     notes: said.notes,
-    requests: analysis.measured.map(requestReporter(analysis)),
+    requests: list(analysis.measured, requestReporter(analysis)),
   };
 }
 
-export function reportOf(analyses: Analysis[]): Report {
+function listedReportOf(analyses: Analysis[], list: Lister): Report {
   const spread = seriesSpreadOf(analyses).map(({ key, runs, mean, std, min, max }) => [
     key,
     { num_runs: runs, mean, std, min, max },
@@ -225,8 +229,18 @@ export function reportOf(analyses: Analysis[]): Report {
   const sweep = sweepOf(analyses);
   return {
     format: 1,
-    runs: analyses.map(runReport),
+    runs: analyses.map((analysis) => runReport(analysis, list)),
     ...(sweep && { capacity: capacityReportOf(sweep) }),
     ...(spread.length > 0 && { spread: Object.fromEntries(spread) }),
   };
+}
+
+export function reportOf(analyses: Analysis[]): Report {
+  return listedReportOf(analyses, (requests, itemOf) => requests.map(itemOf));
+}
+
+/** The text of `reportOf`, in pieces, with no more than a few requests in memory at once. */
+export function reportPieces(analyses: Analysis[]): Iterable<string> {
+  // The lists are not arrays, and nothing but the writer reads them.
+  return jsonPieces(listedReportOf(analyses, lazyList as unknown as Lister));
 }

@@ -1,4 +1,4 @@
-import type { Exchange } from '../record/request.js';
+import type { Digest, Exchange } from '../record/request.js';
 import type { Curve } from './page-types.js';
 
 /** A gap this many times the stream's mean is a corner of the curve, which thinning must not round off. */
@@ -11,9 +11,29 @@ function cornersOf(gapsMs: Float32Array, meanMs: number, limit: number): Set<num
   return new Set(long.sort((a, b) => (gapsMs[b] as number) - (gapsMs[a] as number)).slice(0, limit));
 }
 
+/** For a stream whose gaps are gone: the longest gap of each pause, and an even pace between them. */
+function outlineOf({ count, decodeMs, pauses }: Digest): Curve {
+  const steadyMs = pauses.reduce((leftMs, { gapMs }) => leftMs - gapMs, decodeMs);
+  const curve: Curve = [];
+  let [atMs, events, pausedMs] = [0, 0, 0];
+  function stepTo(toMs: number, upTo: number): void {
+    if (upTo <= events) return;
+    curve.push(Math.round(toMs) - atMs, upTo - events);
+    [atMs, events] = [Math.round(toMs), upTo];
+  }
+  for (const [i, { gapFromMs, gapMs }] of pauses.entries()) {
+    const share = steadyMs > 0 ? Math.min(1, (gapFromMs - pausedMs) / steadyMs) : 0;
+    stepTo(gapFromMs, i + Math.round(share * (count - pauses.length)));
+    stepTo(gapFromMs + gapMs, events + 1);
+    pausedMs += gapMs;
+  }
+  stepTo(decodeMs, count);
+  return curve;
+}
+
 /** A stream in at most `maxSteps` steps. It keeps its length in time and in events, and its longest gaps whole. */
-export function curveOf({ gapsMs }: Exchange, maxSteps: number): Curve {
-  if (!gapsMs?.length) return [];
+export function curveOf({ gapsMs, digest }: Exchange, maxSteps: number): Curve {
+  if (!gapsMs?.length) return digest?.count ? outlineOf(digest) : [];
   let totalMs = 0;
   for (let i = 0; i < gapsMs.length; i++) totalMs += gapsMs[i] as number;
   const isWhole = gapsMs.length <= maxSteps;

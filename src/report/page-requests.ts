@@ -4,7 +4,7 @@ import { e2elMsOf, lastTokenMsOf, tpotMsOf, ttftMsOf } from '../analysis/latency
 import { plural, whole } from '../analysis/phrases.js';
 import { recheckOf } from '../analysis/recheck.js';
 import { PARTS, type SlowRequest } from '../analysis/slow/slow-request.js';
-import { inputTokensOf, outputTokensOf } from '../record/outcome.js';
+import { gapCountOf, inputTokensOf, outputTokensOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import { curveOf, stepCapOf } from './page-curve.js';
 import type { Standing } from './page-states.js';
@@ -134,6 +134,8 @@ function curvesOf({ measured }: Analysis, { state }: RequestColumns, budget: num
     if (count > 0)
       omitted.push(`The token curves of ${plural(count, noun)} are thinned to ${plural(cap, 'step')} each.`);
   }
+  if (measured.some((request) => gapCountOf(request) > 0 && !request.gapsMs))
+    omitted.push('The run is too long to hold every token time, so a curve shows only its pauses and its mean pace.');
   return measured.map((request, row) => curveOf(request, isOrdinary(row) ? ordinaryCap : notableCap));
 }
 

@@ -2,14 +2,17 @@ import type { Analysis } from '../analysis/analyse.js';
 import { lanesOf, queueWaitsOf } from '../analysis/lanes.js';
 import { marksOf } from '../analysis/marks.js';
 import { type Panels, panelsOf, type Range } from '../analysis/panels.js';
+import { plural, whole } from '../analysis/phrases.js';
 import { sweepOf } from '../analysis/sweep/sweep.js';
 import { hasStartTimes } from '../record/holds.js';
 import { isPooling } from '../record/pooling.js';
+import type { RequestRecord } from '../record/request.js';
 import type { Run } from '../record/run.js';
 import { turnTableOf } from './conversations.js';
 import { distributionsOf } from './page-distributions.js';
 import { pageRequestsOf } from './page-requests.js';
-import { standingsOf } from './page-states.js';
+import { chooseRows } from './page-rows.js';
+import { type Standing, standingsOf } from './page-states.js';
 import { pageSweepOf } from './page-sweep.js';
 import type { Page, PageRun } from './page-types.js';
 import { factsOf, verdictOf } from './page-verdict.js';
@@ -21,6 +24,8 @@ export type { Page } from './page-types.js';
 interface PageOptions {
   /** The steps that all token curves may take together. One costs about 6 bytes. */
   curveSteps?: number;
+  /** The requests that all runs may list together. One costs about 100 bytes. */
+  maxRows?: number;
   /** For a live page: what is in view, and the moment up to which unfinished requests have run. */
   range?: Range;
   nowMs?: number;
@@ -44,13 +49,40 @@ function serverPanelsOf({ samples, setup }: Run, range: Range | undefined): Pane
   return { ...all, panels };
 }
 
-function pageRunOf(analysis: Worded, curveSteps: number, { range, nowMs }: PageOptions): PageRun {
+const MAX_ROWS = 100_000;
+/** Of a run that has more requests than rows. The analysis of such a run already takes much of the memory. */
+const SAMPLED_SHARE = 0.25;
+
+/** The analysis with only the requests that the page lists, and the standing of each of those. */
+function listedOf(analysis: Worded, standings: Standing[], maxRows: number): [Worded, Standing[]] {
+  if (analysis.measured.length <= maxRows) return [analysis, standings];
+  const count = Math.ceil(SAMPLED_SHARE * maxRows);
+  const slowest = analysis.slow.toSorted((a, b) => b.extraMs - a.extraMs).slice(0, Math.floor(count / 100));
+  const places = chooseRows(analysis.measured, standings, count, new Set(slowest.map(({ request }) => request)));
+  const measured = places.map((place) => analysis.measured[place] as RequestRecord);
+  const listed = new Set(measured);
+  const slow = analysis.slow.filter(({ request }) => listed.has(request));
+  const failures = analysis.failures.filter(({ request }) => listed.has(request));
+  return [{ ...analysis, measured, slow, failures }, places.map((place) => standings[place] as Standing)];
+}
+
+function pageRunOf(
+  analysis: Worded,
+  { curveSteps, maxRows, range, nowMs }: PageOptions & { curveSteps: number; maxRows: number },
+): PageRun {
   const { run, measured, known, metrics, trust } = analysis;
-  const rows = new Map(measured.map((request, row) => [request, row]));
+  const standings = standingsOf(analysis, nowMs !== undefined);
+  const [listed, listedStandings] = listedOf(analysis, standings, maxRows);
+  const rows = new Map(listed.measured.map((request, row) => [request, row]));
   const rank = (finding: Analysis['findings'][number]) => (isNote(finding) ? 100 : rankOf(finding));
   const findings = analysis.findings.toSorted((a, b) => rank(a) - rank(b));
-  const lanes = lanesOf(analysis, nowMs, queueWaitsOf(analysis));
-  const standings = standingsOf(analysis, nowMs !== undefined);
+  const lanes = lanesOf(listed, nowMs, queueWaitsOf(analysis));
+  const requests = pageRequestsOf(listed, listedStandings, rows, curveSteps);
+  if (rows.size < measured.length) {
+    requests.omitted.unshift(
+      `The timeline and the table show ${whole(rows.size)} of ${plural(measured.length, 'request')}: the slowest, and an even sample of each state and cause. The figures cover all, and --json and --csv list all.`,
+    );
+  }
   return {
     title: run.setup.model ?? run.server.models?.[0] ?? '',
     facts: factsOf(run),
@@ -80,15 +112,15 @@ function pageRunOf(analysis: Worded, curveSteps: number, { range, nowMs }: PageO
       ...mark,
       finding: findings.indexOf(analysis.findings[mark.finding] as (typeof findings)[number]),
     })),
-    ...pageRequestsOf(analysis, standings, rows, curveSteps),
+    ...requests,
   };
 }
 
 export function pageOf(analyses: Analysis[], options: PageOptions = {}): Page {
-  const share = (options.curveSteps ?? 400_000) / analyses.length;
+  const curveSteps = (options.curveSteps ?? 400_000) / analyses.length;
+  const { maxRows = MAX_ROWS } = options;
+  const total = analyses.reduce((count, { measured }) => count + measured.length, 0);
+  const share = { ...options, curveSteps, maxRows: total <= maxRows ? maxRows : maxRows / analyses.length };
   const sweep = sweepOf(analyses);
-  return {
-    runs: analyses.map((analysis) => pageRunOf(worded(analysis), share, options)),
-    sweep: sweep && pageSweepOf(sweep),
-  };
+  return { runs: analyses.map((analysis) => pageRunOf(worded(analysis), share)), sweep: sweep && pageSweepOf(sweep) };
 }

@@ -43,7 +43,8 @@ const ALWAYS_SAVED = new Set(['latencies', 'queue_times']);
 /** One request for each place in the plan, so that every array has `num_prompts` entries even after a Ctrl-C. */
 export function inPlanOrder(run: Run): RequestRecord[] {
   const requests = run.requests.filter((request) => request.phase === 'measured');
-  const recorded = new Set(requests.map((request) => request.index));
+  const isWhole = requests.length >= (run.setup.planned ?? 0);
+  const recorded = new Set(isWhole ? [] : requests.map((request) => request.index));
   for (const index of plannedIndexes(run.setup)) {
     if (requests.length >= (run.setup.planned ?? 0)) break;
     if (!recorded.has(index)) requests.push({ id: '', phase: 'measured', index });

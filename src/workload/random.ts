@@ -1,5 +1,5 @@
 import { InputError } from '../errors/errors.js';
-import { type Random, randomInt, seededRandom } from '../random/random.js';
+import { hashText, type Random, randomInt, seededRandom } from '../random/random.js';
 import type { Tokenizer } from '../tokenizer/tokenizer.js';
 import { COMMON_WORDS } from './common-words.js';
 import { type Count, cutToTokens, mapConcurrently, promptTokensOf } from './count.js';
@@ -8,10 +8,10 @@ import { createWriter, findWordPool, type WordPool } from './word-pool.js';
 
 type RandomDataset = Extract<DatasetOptions, { name: 'random' }>;
 
-/** `length` counts the text alone, with its prefix: no special tokens and no template. */
-interface Draft {
-  text(): string;
-  length: number;
+/** Texts by their place. `lengths` count the text alone, with its prefix: no special tokens and no template. */
+interface Drafts {
+  textAt(at: number): string;
+  lengths: ArrayLike<number>;
 }
 
 /** How many prompts are encoded to prove that the pool's words add up, and how many tokens at the least. */
@@ -33,99 +33,138 @@ function createNoveltyCheck(prefix: string): (text: string) => boolean {
   return (text) => seen.size < seen.add(text.slice(prefix.length, prefix.length + 200)).size;
 }
 
+/** Like a set of texts, in 16 bytes each. It holds 52 bits of hash, so two of a million meet 1 time in 10,000. */
+function createHashSet(capacity: number): (text: string) => boolean {
+  const slots = new Float64Array(2 * capacity + 1);
+  return (text) => {
+    let second = text.length;
+    for (let i = 0; i < text.length; i++) second = Math.imul(second ^ (second >>> 15), 0x2c1b3c6d) + text.charCodeAt(i);
+    const hash = 1 + hashText(text) * 2 ** 20 + (Math.imul(second, 0x297a2d39) >>> 12);
+    let at = hash % slots.length;
+    while (slots[at] !== 0 && slots[at] !== hash) at = (at + 1) % slots.length;
+    const isNew = slots[at] === 0;
+    slots[at] = hash;
+    return isNew;
+  };
+}
+
 /**
- * The quick way: one word of the pool for each token. A draft holds only its place in the random sequence, and writes
- * its text whenever that is read, so a long run neither waits for its prompts nor keeps them in memory.
+ * The quick way: one word of the pool for each token. A draft is only its place in the random sequence, and its text
+ * is written whenever that is read, so a long run neither waits for its prompts nor keeps them in memory.
  */
-function assemble(lengths: number[], prefixLen: number, pool: WordPool, seed: number): Draft[] {
+function assemble(lengths: Uint32Array, prefixLen: number, pool: WordPool, seed: number): Drafts {
   const write = createWriter(pool);
   const from = (place: number): Random => seededRandom(seed, 'prompts', place);
   const prefix = write(prefixLen, true, from(0));
-  const seen = new Set<string>();
-  const isNew = (place: number, length: number): boolean =>
-    seen.size < seen.add(write(Math.min(length, NOVEL_WORDS), prefix === '', from(place))).size;
+  const isNew = createHashSet(lengths.length);
+  const places = new Float64Array(lengths.length);
   let drawn = prefixLen;
-  const places = lengths.map((length) => {
-    for (let tries = 1; !isNew(drawn, length) && tries < MAX_TRIES; tries++) drawn += length;
+  for (let i = 0; i < lengths.length; i++) {
+    const length = lengths[i] as number;
+    const opening = () => write(Math.min(length, NOVEL_WORDS), prefix === '', from(drawn));
+    for (let tries = 1; !isNew(opening()) && tries < MAX_TRIES; tries++) drawn += length;
+    places[i] = drawn;
     drawn += length;
-    return drawn - length;
-  });
-  seen.clear();
-  return lengths.map((length, i) => ({
-    text: () => prefix + write(length, prefix === '', from(places[i] as number)),
-    length: prefixLen + length,
-  }));
+  }
+  return {
+    textAt: (at) => prefix + write(lengths[at] as number, prefix === '', from(places[at] as number)),
+    lengths: lengths.map((length) => prefixLen + length),
+  };
 }
 
+type Carved = { text: string; tokens: number };
+
 /** The slow way, for a tokenizer whose words do not add up: write too much, and cut it to length. */
-async function carve(lengths: number[], prefixLen: number, seed: number, count: Count): Promise<Draft[]> {
+async function carve(lengths: Uint32Array, prefixLen: number, seed: number, count: Count): Promise<Drafts> {
   const writeWords = createWriter(ANY_WORDS);
-  const write = async (start: string, words: number, length: number, stream: string): Promise<Draft> => {
+  const write = async (start: string, words: number, length: number, stream: string): Promise<Carved> => {
     const random = seededRandom(seed, stream);
-    let draft = { text: () => start, length: prefixLen };
+    let draft = { text: start, tokens: prefixLen };
     for (let tries = 1; words > 0 && tries <= MAX_TRIES; tries++) {
-      const cut = await cutToTokens(start + writeWords(words * tries + 2, start === '', random), length, count);
-      draft = { text: () => cut.text, length: cut.tokens };
-      if (cut.tokens === length) break;
+      draft = await cutToTokens(start + writeWords(words * tries + 2, start === '', random), length, count);
+      if (draft.tokens === length) break;
     }
     return draft;
   };
-  const prefix = (await write('', prefixLen, prefixLen, 'prefix')).text();
-  const writeOne = ([index, length]: [number, number], round = 0): Promise<Draft> =>
+  const prefix = (await write('', prefixLen, prefixLen, 'prefix')).text;
+  const writeOne = ([index, length]: [number, number], round = 0): Promise<Carved> =>
     write(prefix, length, prefixLen + length, `prompt ${index} ${round}`);
   const drafts = await mapConcurrently([...lengths.entries()], writeOne);
   const isNew = createNoveltyCheck(prefix);
   for (const entry of lengths.entries()) {
     const [index] = entry;
-    for (let round = 1; !isNew((drafts[index] as Draft).text()) && round < 4; round++) {
+    for (let round = 1; !isNew((drafts[index] as Carved).text) && round < 4; round++) {
       drafts[index] = await writeOne(entry, round);
     }
   }
-  return drafts;
+  return { textAt: (at) => (drafts[at] as Carved).text, lengths: drafts.map(({ tokens }) => tokens) };
 }
 
-/** The first few drafts, enough to show whether a rule holds for all. */
-function sampleOf(drafts: Draft[]): Draft[] {
+/** The places of the first few drafts, enough to show whether a rule holds for all. */
+function sampleOf({ lengths }: Drafts): number[] {
   let tokens = 0;
-  return drafts.slice(0, 128).filter((draft, index) => {
-    tokens += draft.length;
-    return index < CHECKED_PROMPTS || tokens <= CHECKED_TOKENS;
+  return Array.from({ length: Math.min(128, lengths.length) }, (_, at) => at).filter((at) => {
+    tokens += lengths[at] as number;
+    return at < CHECKED_PROMPTS || tokens <= CHECKED_TOKENS;
   });
 }
 
-async function writeDrafts(lengths: number[], prefixLen: number, seed: number, tokenizer: Tokenizer): Promise<Draft[]> {
+async function writeDrafts(
+  lengths: Uint32Array,
+  prefixLen: number,
+  seed: number,
+  tokenizer: Tokenizer,
+): Promise<Drafts> {
   const count: Count = async (text) => (await tokenizer.encode(text, false)).length;
   const pool = await findWordPool(tokenizer, count);
   if (pool) {
     const drafts = assemble(lengths, prefixLen, pool, seed);
-    const exact = await mapConcurrently(sampleOf(drafts), async ({ text, length }) => (await count(text())) === length);
+    const exact = await mapConcurrently(
+      sampleOf(drafts),
+      async (at) => (await count(drafts.textAt(at))) === drafts.lengths[at],
+    );
     if (!exact.includes(false)) return drafts;
   }
   return carve(lengths, prefixLen, seed, count);
 }
 
 /** Special tokens and a template nearly always add the same to every prompt. Where they do not, each is counted. */
-async function serverCounts(drafts: Draft[], tokenizer: Tokenizer, chat: boolean): Promise<number[]> {
-  const count = ({ text }: Draft): Promise<number> => promptTokensOf(text(), tokenizer, chat);
-  const extras = await mapConcurrently(sampleOf(drafts), async (draft) => (await count(draft)) - draft.length);
+async function serverCounts(drafts: Drafts, tokenizer: Tokenizer, chat: boolean): Promise<ArrayLike<number>> {
+  const { lengths, textAt } = drafts;
+  const count = (at: number): Promise<number> => promptTokensOf(textAt(at), tokenizer, chat);
+  const extras = await mapConcurrently(sampleOf(drafts), async (at) => (await count(at)) - (lengths[at] as number));
   const [extra = 0] = extras;
-  if (extras.every((other) => other === extra)) return drafts.map(({ length }) => length + extra);
-  return mapConcurrently(drafts, count);
+  if (extras.every((other) => other === extra)) return new Uint32Array(lengths).map((length) => length + extra);
+  return mapConcurrently(
+    Array.from(lengths, (_, at) => at),
+    count,
+  );
 }
 
-const writers = new WeakMap<object, () => string>();
-/** One getter serves all prompts: with one each, V8 would keep each prompt as a dictionary, several times the size. */
-const TEXT: PropertyDescriptor = {
-  enumerable: true,
-  get() {
-    return writers.get(this)?.();
-  },
-};
+/** A prompt whose `text` is written at each reading. The getter is its own, so that a copy holds the text itself. */
+class LazyPrompt implements Prompt {
+  declare readonly text: string;
+  readonly #textAt: Drafts['textAt'];
+  readonly #at: number;
 
-/** A prompt whose `text` is written at each reading. A copy of it holds the text itself. */
-function withText(prompt: Omit<Prompt, 'text'>, write: () => string): Prompt {
-  writers.set(prompt, write);
-  return Object.defineProperty(prompt, 'text', TEXT) as Prompt;
+  /** One getter serves all prompts: with one each, V8 would keep each prompt as a dictionary, several times the size. */
+  static readonly #text: PropertyDescriptor = {
+    enumerable: true,
+    get(this: LazyPrompt) {
+      return this.#textAt(this.#at);
+    },
+  };
+
+  constructor(
+    readonly promptTokens: number,
+    readonly maxTokens: number,
+    textAt: Drafts['textAt'],
+    at: number,
+  ) {
+    this.#textAt = textAt;
+    this.#at = at;
+    Object.defineProperty(this, 'text', LazyPrompt.#text);
+  }
 }
 
 /** Prompts of random words. As in vLLM, the input length includes special tokens, and the prefix is added to it. */
@@ -146,18 +185,21 @@ export async function randomPrompts(
   }
   const [outputLow, outputHigh] = rangeOf(outputLen, rangeRatio.output);
   const random = seededRandom(options.seed, 'lengths');
-  const lengths = Array.from({ length: options.numPrompts }, () => randomInt(random, ...inputRange));
+  const lengths = new Uint32Array(options.numPrompts).map(() => randomInt(random, ...inputRange));
   const drafts = await writeDrafts(lengths, prefixLen, options.seed, tokenizer);
   const counts = await serverCounts(drafts, tokenizer, options.chat);
 
-  const missed = drafts.filter(({ length }, i) => length !== prefixLen + (lengths[i] as number)).length;
+  const missed = lengths.filter((length, at) => drafts.lengths[at] !== prefixLen + length).length;
   if (missed > 0)
     say(`${missed} random prompts are shorter than asked: this tokenizer cannot make their exact length.`);
-  const short = drafts.flatMap(({ text }, i) => ((lengths[i] as number) < 8 ? text() || [] : []));
-  const repeats = short.length - new Set(short).size;
+  const isNew = createHashSet(lengths.filter((length) => length < 8).length);
+  const repeats = lengths.filter((length, at) => {
+    const text = length < 8 ? drafts.textAt(at) : '';
+    return text !== '' && !isNew(text);
+  }).length;
   if (repeats > 0) say(`${repeats} random prompts repeat another: they are too short for all to differ.`);
-  return drafts.map(({ text }, i) => {
+  return Array.from({ length: lengths.length }, (_, at) => {
     const maxTokens = randomInt(random, Math.max(1, outputLow), Math.max(1, outputHigh));
-    return withText({ promptTokens: counts[i] as number, maxTokens }, text);
+    return new LazyPrompt(counts[at] as number, maxTokens, drafts.textAt, at);
   });
 }

@@ -46,7 +46,8 @@ export function measuresOf(runs: readonly Analysis[]): Measure[] {
 export function isPartial(analysis: Analysis): boolean {
   const { end, setup } = analysis.run;
   if (end?.stopped === 'cannot-run') return false;
-  if (end?.stopped === 'interrupted' || (!end && setup.durationMs !== undefined)) return true;
+  if (end?.stopped === 'interrupted' || end?.stopped === 'limit' || (!end && setup.durationMs !== undefined))
+    return true;
   const unfinished = analysis.known.unfinished ?? 0;
   return unfinished > 0 && unfinished > abandonedTurnsOf(analysis).length;
 }

@@ -1,9 +1,9 @@
 // A larger batch slows every stream alike, so no request stands out and no finding names it.
 import { outcomeOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
-import { breaks, LIMITED, pooledGapsMs, READINGS, sampleOf } from '../metrics.js';
+import { breaks, gapPercentileMs, LIMITED, READINGS, sampleOf } from '../metrics.js';
 import { duration, whole } from '../phrases.js';
-import { median, percentile } from '../statistics.js';
+import { median } from '../statistics.js';
 import { type Point, streamingOf } from './point.js';
 
 /** Less than this may be the noise between two runs. */
@@ -22,8 +22,7 @@ export function decodeEvidenceOf(point: Point, passing: Point | undefined): stri
 
   const earlier = passing.analysis.succeeded;
   const tpotMsOf = (requests: RequestRecord[]): number => median(sampleOf(requests, READINGS.tpot));
-  const stepMsOf = (requests: RequestRecord[]): number => percentile(pooledGapsMs(requests), 50);
-  const [beforeMs, nowMs] = [stepMsOf(earlier), stepMsOf(analysis.succeeded)];
+  const [beforeMs, nowMs] = [gapPercentileMs(passing.analysis, 50), gapPercentileMs(analysis, 50)];
   // Prefills and preemptions raise TPOT through a few long gaps, and leave the median gap as it was.
   const leastRise = Math.max(MIN_RISE, (tpotMsOf(missed) / tpotMsOf(earlier) - 1) / 2);
   if (!(beforeMs >= 1 && nowMs / beforeMs - 1 >= leastRise)) return undefined;

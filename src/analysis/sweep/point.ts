@@ -97,8 +97,7 @@ function verdictOf(analysis: Analysis, load: number, misses: number, { axis, att
 
 /** The most answers that streamed at once. */
 export function streamingOf({ measured }: Analysis): number | undefined {
-  const streams = measured.map((one) => ({ ...one, startMs: one.firstTokenMs, endMs: lastTokenMsOf(one) }));
-  return peakConcurrency(streams);
+  return peakConcurrency(measured, ({ firstTokenMs }) => firstTokenMs, lastTokenMsOf);
 }
 
 /** What the server took on, where that is less than it was offered. */

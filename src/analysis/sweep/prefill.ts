@@ -1,9 +1,9 @@
 // Prompts of one size slow every request alike, so no request stands out and no finding names their prefill.
 import { inputTokensOf } from '../../record/outcome.js';
 import { lastTokenMsOf, ttftMsOf } from '../latency.js';
-import { breaks, pooledGapsMs } from '../metrics.js';
+import { breaks, gapPercentileMs } from '../metrics.js';
 import { duration, whole } from '../phrases.js';
-import { median, percentile } from '../statistics.js';
+import { median } from '../statistics.js';
 import type { Point } from './point.js';
 
 /** A first token that takes fewer steps than this says more of overheads than of prefill. */
@@ -14,7 +14,8 @@ const MOST_JUDGED = 200;
 export function prefillEvidenceOf(point: Point, passing: Point | undefined): string[] | undefined {
   const { measured, succeeded, run } = point.analysis;
   const seen = [...succeeded, ...(passing?.analysis.succeeded ?? [])];
-  const stepMs = percentile(pooledGapsMs(seen), 10);
+  const stepsMs = [point, passing].flatMap((one) => (one ? gapPercentileMs(one.analysis, 10) : []));
+  const stepMs = Math.min(...stepsMs.filter((ms) => !Number.isNaN(ms)));
   const paces = seen.map((one) => ((ttftMsOf(one) ?? Number.NaN) - stepMs) / (inputTokensOf(one) ?? Number.NaN));
   const tokenMs = paces.reduce((best, pace) => Math.min(best, pace), Infinity);
   const usualTokens = median(seen.map((one) => inputTokensOf(one) ?? 0));

@@ -1,9 +1,11 @@
 // The one reader of evidence, for `diagnose`, `compare` and the library.
 import { createReadStream, fstatSync, statSync } from 'node:fs';
-import { InputError, reasonOf } from '../../errors/errors.js';
+import { getHeapStatistics } from 'node:v8';
+import { InputError, RunError, reasonOf } from '../../errors/errors.js';
 import { join } from '../../importers/join.js';
 import { type FileContents, readSources, type Source } from '../../importers/read.js';
 import type { Run } from '../../record/run.js';
+import { shortageOf } from '../memory.js';
 
 /** A file's path, or text in memory with a name for messages to call it by. */
 export type Evidence = string | { text: string; name?: string };
@@ -40,9 +42,14 @@ function fileSourceOf(path: string, { standardInput, through }: ReadingHooks): S
   async function* open(): AsyncGenerator<Buffer> {
     try {
       const chunks = input?.() ?? createReadStream(path, { highWaterMark: CHUNK_BYTES });
-      yield* through?.(chunks, { path, name, size }) ?? chunks;
+      for await (const chunk of through?.(chunks, { path, name, size }) ?? chunks) {
+        // The analysis takes about half as much again as what was read.
+        const shortage = shortageOf(getHeapStatistics().used_heap_size / 2);
+        if (shortage) throw new RunError(`Cannot read all of ${name}: ${shortage}.`);
+        yield chunk;
+      }
     } catch (error) {
-      throw unreadable(error);
+      throw error instanceof RunError ? error : unreadable(error);
     }
   }
   return { name, open };

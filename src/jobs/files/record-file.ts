@@ -1,11 +1,11 @@
-import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
+import { closeSync, existsSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { codeOf, InputError, reasonOf } from '../../errors/errors.js';
 import type { Entry } from '../../record/entry.js';
 import { openRecord, type RecordWriter } from '../../record/write.js';
 import { stampOf } from '../../report/result-file.js';
 import { checkWritable } from './output-file.js';
+import { type SpareRecord, spareRecordOf } from './spare-record.js';
 
 export interface RecordFile {
   append(entry: Entry): void;
@@ -34,29 +34,9 @@ function claimName(dir: string, shard?: number): string {
   }
 }
 
-/** Writes the whole record into a private temporary folder, which is often on another disk. */
-function rescue(entries: Entry[], name: string): string | undefined {
-  let folder: string | undefined;
-  try {
-    folder = mkdtempSync(join(tmpdir(), 'inquest-'));
-    const path = join(folder, name);
-    let isWhole = true;
-    const writer = openRecord(path, () => {
-      isWhole = false;
-    });
-    for (const entry of entries) writer.append(entry);
-    writer.close();
-    if (isWhole) return path;
-  } catch {
-    // The user has been told of the first failure, and is told next that the record is cut short.
-  }
-  if (folder) rmSync(folder, { recursive: true, force: true });
-  return undefined;
-}
-
 /**
  * The record at `named`, or under a new name in `dir`. Throws an InputError now if it could not be written.
- * A command with no end gives `onError`. Any other holds its requests anyway, so they are saved elsewhere on a failure.
+ * A command with no end gives `onError`. Any other gets a whole copy elsewhere if the file fails.
  */
 export function startRecordFile(
   named: string | undefined,
@@ -70,12 +50,16 @@ export function startRecordFile(
   let used = false;
   let hasFailed = false;
   let rescued: string | undefined;
-  let entries: Entry[] | undefined = onError ? undefined : [];
+  let spare: SpareRecord | undefined;
   function fail(message: string): void {
     hasFailed = true;
     (onError ?? say)(message);
   }
-  if (named !== undefined) writer = openRecord(named, fail);
+  function open(at: string): RecordWriter {
+    spare = onError ? undefined : spareRecordOf(at);
+    return openRecord(at, fail, spare?.add);
+  }
+  if (named !== undefined) writer = open(named);
   else checkWritable(join(dir ?? '.', `inquest-${stampOf(new Date())}.jsonl`), dir ? '--result-dir' : '--record');
 
   return {
@@ -88,19 +72,18 @@ export function startRecordFile(
     append(entry) {
       if (!used) {
         path ??= claimName(dir ?? '.', entry.type === 'run' ? entry.setup.shard?.index : undefined);
-        writer ??= openRecord(path, fail);
+        writer ??= open(path);
         used = true;
         if (writer.earlierPath) say(`The record that was at ${path} is now ${writer.earlierPath}`);
         say(`Recording to ${path}`);
       }
       writer?.append(entry);
-      entries?.push(entry);
     },
     close() {
       writer?.close();
       if (!used && isNew && path !== undefined) rmSync(path, { force: true });
-      if (hasFailed && entries && path) rescued = rescue(entries, basename(path));
-      entries = undefined;
+      rescued ??= spare?.finish();
+      spare = undefined;
       return used ? (rescued ?? path) : undefined;
     },
   };

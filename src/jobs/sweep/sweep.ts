@@ -33,6 +33,8 @@ function overloadCheck({ options, sweep }: SweepOptions): Step['reasonToStop'] {
 const leftWork = ({ end, requests }: Run): boolean =>
   end?.stopped !== undefined || requests.some(({ transportError }) => transportError?.kind === 'timeout');
 
+const isAtLimit = ({ end }: Run): boolean => end?.stopped === 'limit';
+
 /** Makes one run for each load of the list, or for each that the search asks for. */
 export async function sweep(
   asked: SweepOptions,
@@ -86,11 +88,16 @@ export async function sweep(
     found = sweepOf(analyses);
     const point = found?.points.at(-1);
     if (point) say(`Point ${analyses.length}: ${resultOf(point)}.`);
-    if (found?.next === undefined) return undefined;
+    if (found?.next === undefined || isAtLimit(run)) return undefined;
     if (leftWork(run)) await drain(run, options.metrics, { signal, say });
     return signal.aborted ? undefined : stepAt(found.next);
   }
 
-  const { record } = await runSeries(next, files, hooks);
-  return { analyses, record, found, isCutShort: found?.cutShort === 'server-down' || found?.next !== undefined };
+  const { runs, record } = await runSeries(next, files, hooks);
+  return {
+    analyses,
+    record,
+    found,
+    isCutShort: found?.cutShort === 'server-down' || found?.next !== undefined || runs.some(isAtLimit),
+  };
 }
