@@ -1,7 +1,7 @@
 // The figures of vLLM's result file. docs/metrics.md gives each formula.
 
 import { hasFullAccount, hasStartTimes } from '../record/holds.js';
-import { inputTokensOf, outcomeOf, outputTokensOf } from '../record/outcome.js';
+import { inputTokensOf, knownOutputOf, outcomeOf } from '../record/outcome.js';
 import { isPooling } from '../record/pooling.js';
 import { roundMs } from '../record/precision.js';
 import type { RequestRecord } from '../record/request.js';
@@ -138,12 +138,6 @@ export function latenciesOf(
 ): Float32Array | Float64Array {
   if (metric === 'itl') return pooledGapsMs(succeeded);
   return sampleOf(metric === 'ttft' ? firstTokenWitnessesOf(succeeded, setup) : succeeded, READINGS[metric]);
-}
-
-/** A whole answer is one event however long it is, so with no count its length is unknown. */
-function knownOutputOf(request: RequestRecord): number | undefined {
-  const isUncounted = !request.usage?.completionTokens && request.countedOutputTokens === undefined;
-  return request.unstreamed && isUncounted && request.pooledInputs === undefined ? undefined : outputTokensOf(request);
 }
 
 export function sampleOf(requests: RequestRecord[], read: Reading): Float64Array {

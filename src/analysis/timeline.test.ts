@@ -61,3 +61,18 @@ test('rates add up to the change of the counter', () => {
   });
   fc.assert(property, { seed: 1 });
 });
+
+test.each([
+  ['a reading that came late', [0, 1, 2, 3.856, 4, 5, 6], [0, 100, 200, 328, 400, 500, 600]],
+  ['a last reading just after the one before', [0, 1, 2, 3, 3.144], [0, 100, 200, 242.4, 314.4]],
+  ['readings ten times a second', [0, 0.1, 0.2, 0.3, 0.4], [0, 0, 20, 20, 40]],
+])('no rate rests on a moment: %s', (_, seconds, tokens) => {
+  const { points } = timelineOf(seconds.map((second, i) => at(second, tokens[i])));
+  for (const point of points.slice(1)) expect(point.generationTokensPerSecond).toBeCloseTo(100);
+});
+
+test('two readings a moment apart give no rate, and steady ones keep their own', () => {
+  const ratesOf = (samples) => timelineOf(samples).points.map((point) => point.generationTokensPerSecond);
+  expect(ratesOf([at(0, 0), at(0.144, 72)])).toEqual([undefined, undefined]);
+  expect(ratesOf([at(0, 0), at(0.25, 10), at(0.5, 10), at(0.75, 40)])).toEqual([undefined, 40, 0, 120]);
+});

@@ -45,8 +45,21 @@ export interface Timeline {
 
 const SUMMED = ['running', 'waiting', 'promptTokensPerSecond', 'generationTokensPerSecond', 'preemptions'] as const;
 const GAP_INTERVALS = 3.5;
+/** A step this much shorter than the one before, and than the usual one, follows a reading that came late. */
+const SHORT_STEP = 0.75;
+/** Over less time, a rate mostly shows where the readings fell among the engine's steps. */
+const LEAST_RATE_MS = 200;
+const RATES = ['promptTokensPerSecond', 'generationTokensPerSecond'] as const;
 
-function pointOf(sample: ServerSample, before: ServerSample | undefined, counted: ServerSample | undefined): Point {
+/** The points whose rates came from counters, each with the time that they cover. */
+type Covers = Map<Point, number>;
+
+function pointOf(
+  sample: ServerSample,
+  before: ServerSample | undefined,
+  counted: ServerSample | undefined,
+  covers: Covers,
+): Point {
   const { atMs, running, waiting, kvUsage, counters, rates } = sample;
   const point: Point = { atMs, sinceMs: before?.atMs, running, waiting, kvUsage };
   if (sample.leftOut) point.thinned = true;
@@ -58,6 +71,7 @@ function pointOf(sample: ServerSample, before: ServerSample | undefined, counted
     point.promptTokensPerSecond = perSecond(growthOf('promptTokens', counted.counters, counters));
     point.generationTokensPerSecond = perSecond(growthOf('generationTokens', counted.counters, counters));
     point.preemptions = growthOf('preemptions', counted.counters, counters);
+    if (RATES.some((name) => point[name] !== undefined)) covers.set(point, atMs - counted.atMs);
   }
   point.promptTokensPerSecond ??= rates?.promptTokensPerSecond;
   point.generationTokensPerSecond ??= rates?.generationTokensPerSecond;
@@ -65,13 +79,13 @@ function pointOf(sample: ServerSample, before: ServerSample | undefined, counted
 }
 
 /** One engine's points. What its totals did is added to `change`. */
-function seriesOf(samples: ServerSample[], change: Change): Point[] {
+function seriesOf(samples: ServerSample[], change: Change, covers: Covers): Point[] {
   const points: Point[] = [];
   let before: ServerSample | undefined;
   let counted: ServerSample | undefined;
   let base: ServerSample | undefined;
   for (const sample of samples) {
-    const point = pointOf(sample, before, counted);
+    const point = pointOf(sample, before, counted, covers);
     points.push(point);
     before = sample;
     if (!sample.counters && !sample.histograms) continue;
@@ -84,6 +98,32 @@ function seriesOf(samples: ServerSample[], change: Change): Point[] {
   }
   if (counted) addGrowth(change, base, counted);
   return points;
+}
+
+/**
+ * A reading is stamped when it arrives, and the server may have taken it well before. So readings that lie close
+ * together share one rate, over all the time that they cover. Where even that is too little, they have none.
+ */
+function shareRates(points: Point[], covers: Covers, intervalMs = Infinity): void {
+  const groups: { points: Point[]; ms: number }[] = [];
+  points.forEach((point, i) => {
+    const [ms, beforeMs] = [covers.get(point), covers.get(points[i - 1] as Point)];
+    if (ms === undefined) return;
+    const last = beforeMs === undefined ? undefined : groups.at(-1);
+    const isShort = ms < SHORT_STEP * Math.min(beforeMs ?? 0, intervalMs);
+    const isStub = ms < LEAST_RATE_MS && !covers.has(points[i + 1] as Point);
+    if (last && (isShort || isStub || last.ms < LEAST_RATE_MS)) {
+      last.points.push(point);
+      last.ms += ms;
+    } else groups.push({ points: [point], ms });
+  });
+  for (const { points: own, ms } of groups) {
+    if (own.length === 1 && ms >= LEAST_RATE_MS) continue;
+    for (const name of RATES) {
+      const area = own.reduce((total, point) => total + (point[name] ?? Number.NaN) * (covers.get(point) ?? 0), 0);
+      for (const point of own) point[name] = ms < LEAST_RATE_MS || Number.isNaN(area) ? undefined : area / ms;
+    }
+  }
 }
 
 function sumOf(parts: Point[], engines: number): Point {
@@ -128,17 +168,33 @@ export function timelineOf(samples: readonly ServerSample[] = []): Timeline {
   const counted = answered.filter(({ counters, histograms }) => counters || histograms);
   const sinceStart = counted.length > 0 && counted[0]?.atMs === counted.at(-1)?.atMs;
   const change: Change = { ...noTotals(), sinceStart, restarts: 0 };
+  const covers: Covers = new Map();
   const misses = samples.filter(({ missed }) => missed !== undefined);
   const withMisses = (points: Point[], own: ServerSample[]) =>
     points.concat(own.map(({ atMs, missed }) => ({ atMs, missed }))).sort(byTime);
 
   // Totals of the whole server, such as its HTTP responses, may come in a sample with no engine and no gauges.
   const series = [...groupBy(answered, ({ engine }) => engine)]
-    .map(([engine, own]) => ({ engine, points: seriesOf(own, change) }))
+    .map(([engine, own]) => ({ engine, points: seriesOf(own, change, covers) }))
     .filter(
       ({ engine, points }, _, all) =>
         engine !== undefined || all.length === 1 || points.some(({ running }) => running !== undefined),
     );
+  const engines = series.map(({ engine, points }) => ({
+    engine,
+    points: withMisses(
+      points,
+      misses.filter((miss) => miss.engine === undefined || miss.engine === engine),
+    ),
+  }));
+  const steps = (engines.length > 0 ? engines : [{ points: withMisses([], misses) }]).flatMap(({ points }) =>
+    points
+      .slice(1)
+      .map(({ atMs, thinned, running }, i) => (thinned && !running ? 0 : atMs - (points[i] as Point).atMs)),
+  );
+  const moving = steps.filter((ms) => ms > 0);
+  const intervalMs = moving.length > 0 && !answered.every(({ untimed }) => untimed) ? median(moving) : undefined;
+  for (const own of series) shareRates(own.points, covers, intervalMs);
   const moments = groupBy(
     // A log's stamps are whole seconds, which several lines of one engine can share. The last stands for them.
     series.flatMap(({ points }) => points.filter(({ atMs }, i) => atMs !== points[i + 1]?.atMs)),
@@ -150,20 +206,6 @@ export function timelineOf(samples: readonly ServerSample[] = []): Timeline {
     sums,
     [...silences].flatMap(([atMs, own]) => (moments.has(atMs) ? [] : own.slice(0, 1))),
   );
-  const engines = series.map(({ engine, points }) => ({
-    engine,
-    points: withMisses(
-      points,
-      misses.filter((miss) => miss.engine === undefined || miss.engine === engine),
-    ),
-  }));
-  const steps = (engines.length > 0 ? engines : [{ points }]).flatMap(({ points }) =>
-    points
-      .slice(1)
-      .map(({ atMs, thinned, running }, i) => (thinned && !running ? 0 : atMs - (points[i] as Point).atMs)),
-  );
-  const moving = steps.filter((ms) => ms > 0);
-  const intervalMs = moving.length > 0 && !answered.every(({ untimed }) => untimed) ? median(moving) : undefined;
   for (const own of [points, ...engines.map((engine) => engine.points)]) markGaps(own, intervalMs);
   change.restarts = points.filter(({ reset }) => reset).length;
   return { points, engines, intervalMs, change };

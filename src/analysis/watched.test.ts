@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { type Shape, syntheticRun } from '../../test/support/synthetic-run.js';
-import { createMarks } from '../jobs/watch/marks.js';
+import { createCasebook } from '../jobs/watch/casebook.js';
 import { seededRandom } from '../random/random.js';
 import type { Run } from '../record/run.js';
 import type { ServerSample } from '../record/sample.js';
@@ -84,7 +84,7 @@ test('an app that hangs up is not blamed on the server, and is an alarm only if 
   ] as const) {
     const analysis = analyse(watched([...PEERS, shape], 50_000));
     expect(analysis.findings.map(({ summary }) => summary)).toEqual([`1 of 5 requests failed: ${title}`]);
-    expect(createMarks().update(analysis, 50_000)).toHaveLength(marks);
+    expect(createCasebook().update(analysis, 50_000)).toHaveLength(marks);
   }
 });
 
@@ -100,18 +100,6 @@ test.each([
   const failed = { ...TOKENLESS, status, endMs: 5, errorBody: JSON.stringify({ error: { message } }) };
   const [{ fix }] = analyse(watched([failed], 1000)).findings;
   expect(fix.replace(/--(max-model-len|base-url)/, '')).not.toContain('--');
-});
-
-test('each episode of a queue is marked once', () => {
-  const isQueued = (second: number) => (second >= 10 && second < 30) || (second >= 100 && second < 120);
-  const samples = metrics(160, (second) => [4, isQueued(second) || second === 70 ? 5 : 0, 50, 100]);
-  const marks = createMarks();
-  for (let second = 2; second <= 160; second++)
-    marks.update(analyse(watched([], 1000 * second, samples.slice(0, second + 1))), 1000 * second);
-  expect(marks.all().map(({ atMs, untilMs }) => [Math.floor(atMs / 10_000), untilMs])).toEqual([
-    [1, 29_000],
-    [10, 119_000],
-  ]);
 });
 
 test('whole answers are in no TTFT, and with no usage their tokens are unknown', () => {

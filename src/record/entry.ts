@@ -19,8 +19,10 @@ export interface LogEntry {
 export type Entry =
   | { type: 'run'; setup: Setup; server: ServerFacts }
   | { type: 'request'; request: RequestRecord }
-  /** `server` adds to what the run knows of the server. In a watch it may also show that the server has changed. */
+  /** `server` adds to what the run knows of the server. */
   | { type: 'sample'; sample: ServerSample; server?: ServerFacts }
+  /** What a watch has learnt of the server. With `sinceMs`, it came back then with these settings in place of the old. */
+  | { type: 'server'; server: ServerFacts; sinceMs?: number }
   | LogEntry
   | { type: 'end'; end: RunEnd };
 
@@ -48,6 +50,7 @@ export function addEntry(runs: Run[], entry: Entry): void {
   if (run.setup.durationMs !== undefined) run.setup = withDue(run.setup, entry);
   if (entry.type === 'end') run.end = entry.end;
   else if (entry.type === 'request') run.requests.push(roundTimes(entry.request));
+  else if (entry.type === 'server') Object.assign(run, withFacts(run, entry.server, entry.sinceMs));
   else if (entry.type === 'log') {
     run.log = entry.log;
     run.events = entry.events;
@@ -56,7 +59,6 @@ export function addEntry(runs: Run[], entry: Entry): void {
   } else {
     run.samples ??= [];
     run.samples.push(entry.sample);
-    if (entry.server && run.setup.watched) Object.assign(run, withFacts(run, entry.server));
-    else if (entry.server) run.server = { ...entry.server, ...run.server };
+    if (entry.server) run.server = { ...entry.server, ...run.server };
   }
 }

@@ -6,7 +6,7 @@ import { microsOf, roundTimes } from './precision.js';
 import type { RequestRecord } from './request.js';
 import type { RunEnd, ServerFacts, Setup } from './run.js';
 import type { ServerSample } from './sample.js';
-import { endFault, logFault, MAX_TIME_MS, requestFault, runFault, sampleFault } from './shape.js';
+import { endFault, logFault, MAX_TIME_MS, newsFault, requestFault, runFault, sampleFault } from './shape.js';
 
 /** Goes up only when an older reader would misread a file. New keys and entry types do not need it. */
 export const FORMAT = 1;
@@ -31,7 +31,7 @@ export function isRecordHeader(line: string): boolean {
 
 export function encodeEntry(entry: Entry): string {
   if (entry.type === 'run') return JSON.stringify({ type: 'run', setup: entry.setup, server: entry.server });
-  if (entry.type === 'log') return JSON.stringify(entry);
+  if (entry.type === 'log' || entry.type === 'server') return JSON.stringify(entry);
   if (entry.type === 'end') return JSON.stringify({ type: 'end', ...entry.end });
   if (entry.type === 'sample') return JSON.stringify({ type: 'sample', ...entry.sample, server: entry.server });
   const { gapsMs, digest: _derived, ...facts } = roundTimes(entry.request);
@@ -54,7 +54,14 @@ function gapsMsOf(gapsUs: unknown): Float32Array | undefined {
 }
 
 const FAULTS = new Map(
-  Object.entries({ request: requestFault, run: runFault, sample: sampleFault, log: logFault, end: endFault }),
+  Object.entries({
+    request: requestFault,
+    run: runFault,
+    sample: sampleFault,
+    server: newsFault,
+    log: logFault,
+    end: endFault,
+  }),
 );
 
 /** The entry on a parsed line; or what is wrong with it, in words; or `undefined` for a type from a later version. */
@@ -67,6 +74,8 @@ export function decodeEntry(value: unknown): Entry | string | undefined {
   const fault = faultOf(facts);
   if (fault !== undefined) return `the ${type}'s "${fault.slice(1)}" is missing or not valid`;
   if (type === 'run') return { type, setup: facts.setup as Setup, server: facts.server as ServerFacts };
+  if (type === 'server')
+    return { type, server: facts.server as ServerFacts, sinceMs: (facts.sinceMs ?? undefined) as number };
   if (type === 'log') return { type, ...facts } as LogEntry;
   if (type === 'end') return { type, end: facts as unknown as RunEnd };
   if (type === 'sample') {

@@ -54,3 +54,9 @@ export function outputTokensOf(request: RequestRecord): number {
 export function inputTokensOf(request: RequestRecord): number | undefined {
   return request.usage?.promptTokens || request.promptTokens;
 }
+
+/** A whole answer is one event however long it is, so with no count its length is unknown. */
+export function knownOutputOf(request: RequestRecord): number | undefined {
+  const isUncounted = !request.usage?.completionTokens && request.countedOutputTokens === undefined;
+  return request.unstreamed && isUncounted && request.pooledInputs === undefined ? undefined : outputTokensOf(request);
+}

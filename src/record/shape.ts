@@ -238,6 +238,8 @@ const serverFault = fields<ServerFacts>({
   flags: where(isObject),
 });
 
+export const newsFault = fields({ server: serverFault, sinceMs: time }, ['server']);
+
 export const runFault = fields({ setup: setupFault, server: serverFault }, ['setup', 'server']);
 
 const share = between(0, 1);

@@ -1,15 +1,12 @@
 // Gathers the evidence of a watch: readings of the server and the proxy's requests, into the window and the record.
-import { withoutCredentials } from '../client/address.js';
-import type { Address } from '../client/api.js';
-import { probeServer } from '../client/probe.js';
 import type { Scraped } from '../client/scrape.js';
 import type { Entry } from '../record/entry.js';
 import { roundMs, roundTimes } from '../record/precision.js';
 import type { RequestRecord } from '../record/request.js';
-import type { Run, ServerFacts, Setup } from '../record/run.js';
+import type { Run, Setup } from '../record/run.js';
 import type { ServerSample } from '../record/sample.js';
-import { poll, type Read } from './poll.js';
-import { createThinner } from './thin.js';
+import { createFacts, type Probe } from './facts.js';
+import { createThinner, tokensOf } from './thin.js';
 import { createWindow, type Reading, type Window } from './window.js';
 
 export interface Status {
@@ -19,9 +16,9 @@ export interface Status {
 }
 
 interface Settings {
-  address?: Address;
-  read: Read;
-  intervalMs: number;
+  /** The server, with no credentials. Both are absent when only Prometheus is read. */
+  url?: string;
+  probe?: Probe;
   epochMs: number;
   now(): number;
   onEntry(entry: Entry): void;
@@ -32,10 +29,11 @@ export interface Watch {
   window: Window;
   status(): Status;
   addRequest(request: RequestRecord): void;
+  addScraped(scraped: Scraped, askedMs: number): void;
   /** The requests and samples of a range, as a run. */
   runOf(fromMs: number, toMs: number, inFlight: RequestRecord[]): Run;
-  /** Writes the run's entry, and reads the server until `signal` aborts. */
-  begin(signal: AbortSignal): Promise<void>;
+  /** Writes the run's entry. */
+  begin(): void;
   end(): void;
 }
 
@@ -45,26 +43,25 @@ function readingsOf(samples: ServerSample[]): Reading[] {
   return [...readings.values()].sort(([a], [b]) => a.atMs - b.atMs);
 }
 
-export function createWatch({ address, read, intervalMs, epochMs, now, onEntry, onStatus }: Settings): Watch {
-  const setup: Setup = { epochMs, watched: true, url: address && withoutCredentials(address.baseUrl) };
+export function createWatch({ url, probe, epochMs, now, onEntry, onStatus }: Settings): Watch {
+  const setup: Setup = { epochMs, watched: true, url };
   const window = createWindow();
-  let server: ServerFacts = {};
-  let recordedServer = '{}';
+  const facts = createFacts(probe, onEntry);
+  const thinner = createThinner((sample) => onEntry({ type: 'sample', sample }));
   let status: Status = { state: 'starting', sinceMs: 0 };
-  let latestMs = -Infinity;
-  const thinner = createThinner((sample) => {
-    const facts = JSON.stringify(server);
-    onEntry({ type: 'sample', sample, ...(facts !== recordedServer && { server }) });
-    recordedServer = facts;
-  });
+  let latest: Reading | undefined;
 
-  function onRead(scraped: Scraped, askedMs: number, signal: AbortSignal): void {
+  function addScraped(scraped: Scraped, askedMs: number): void {
     const isMiss = 'missed' in scraped;
-    if (!isMiss) server = { ...server, ...scraped.server };
+    let hasRestarted = false;
     for (const reading of readingsOf(isMiss ? [{ atMs: askedMs, missed: scraped.missed }] : scraped.samples)) {
       // Silence means something only from a server that has given metrics.
-      if (reading[0].atMs <= latestMs || (isMiss && latestMs === -Infinity)) continue;
-      latestMs = reading[0].atMs;
+      if (latest ? reading[0].atMs <= latest[0].atMs : isMiss) continue;
+      if (!isMiss && reading.length === latest?.length && tokensOf(reading) < tokensOf(latest)) {
+        facts.onBreak(reading[0].atMs);
+        hasRestarted = true;
+      }
+      latest = reading;
       window.addReading(reading);
       thinner.add(reading);
     }
@@ -72,18 +69,14 @@ export function createWatch({ address, read, intervalMs, epochMs, now, onEntry, 
     const state = isMiss ? (scraped.absent ? 'absent' : 'down') : 'up';
     const sinceMs = state === before.state ? before.sinceMs : askedMs;
     status = { state, reason: isMiss ? scraped.missed : undefined, sinceMs };
-    if (state === before.state) return;
-    onStatus(status, before);
-    // A server that returns may have other limits.
-    if (address && state !== 'down') {
-      void probeServer(address, { signal }).then(({ facts }) => {
-        server = { ...server, ...facts };
-      });
-    }
+    if (state !== before.state) onStatus(status, before);
+    if (state === 'down') facts.onBreak(askedMs);
+    else facts.onAnswer(isMiss ? {} : scraped.server, hasRestarted || state !== before.state);
   }
 
   return {
     window,
+    addScraped,
     status: () => status,
     addRequest(request) {
       window.addRequest(roundTimes(request));
@@ -99,12 +92,9 @@ export function createWatch({ address, read, intervalMs, epochMs, now, onEntry, 
         Math.max(0, fromMs, window.requestsFromMs() ?? 0),
       );
       const end = { startMs, endMs: Math.max(startMs, Math.min(toMs, now())) };
-      return { setup, server, requests, samples: window.samplesBetween(fromMs, toMs), end };
+      return { setup, ...facts.servers(), requests, samples: window.samplesBetween(fromMs, toMs), end };
     },
-    begin(signal) {
-      onEntry({ type: 'run', setup, server });
-      return poll(read, { intervalMs, now, signal }, (scraped, askedMs) => onRead(scraped, askedMs, signal));
-    },
+    begin: () => onEntry({ type: 'run', setup, server: {} }),
     end() {
       thinner.flush();
       onEntry({ type: 'end', end: { startMs: 0, endMs: roundMs(now()), stopped: 'interrupted' } });

@@ -22,7 +22,7 @@ function restOf(reading: Reading): string | undefined {
   return JSON.stringify(reading.map(({ engine, missed, counters }) => [engine, missed, counters]));
 }
 
-const tokensOf = (reading: Reading): number =>
+export const tokensOf = (reading: Reading): number =>
   reading.reduce((total, { counters }) => total + (counters?.generationTokens ?? 0), 0);
 
 /** An outage, a restart or a change of engines: the readings on both sides of it are kept whole. */

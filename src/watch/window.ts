@@ -1,4 +1,5 @@
 // What a watch keeps in memory: the latest requests, and samples that grow coarser with age. The record has the rest.
+import { inputTokensOf, knownOutputOf, outcomeOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import type { ServerSample } from '../record/sample.js';
 
@@ -17,7 +18,11 @@ const TIERS = [
 /** The samples of one moment: one for each engine, or one miss. */
 export type Reading = [ServerSample, ...ServerSample[]];
 
+/** Of every request since the watch began. The tokens are those of the successes, and NaN when a reply gave no count. */
+type Totals = Record<'succeeded' | 'failed' | 'unfinished' | 'inputTokens' | 'outputTokens', number>;
+
 export interface Window {
+  totals(): Totals;
   addRequest(request: RequestRecord): void;
   addReading(reading: Reading): void;
   /** In the order in which they ended. */
@@ -36,14 +41,22 @@ const isMiss = ([{ missed }]: Reading): boolean => missed !== undefined;
 export function createWindow(): Window {
   const requests: RequestRecord[] = [];
   const tiers = TIERS.map((tier) => ({ ...tier, readings: [] as Reading[], samples: 0, isWhole: true }));
+  const totals: Totals = { succeeded: 0, failed: 0, unfinished: 0, inputTokens: 0, outputTokens: 0 };
   let bytes = 0;
   let requestsFromMs: number | undefined;
   let latest: Reading | undefined;
 
   return {
+    totals: () => totals,
     requests: () => requests,
     requestsFromMs: () => requestsFromMs,
     addRequest({ body: _recordOnly, ...request }) {
+      const outcome = outcomeOf(request);
+      totals[outcome]++;
+      if (outcome === 'succeeded') {
+        totals.inputTokens += inputTokensOf(request) ?? Number.NaN;
+        totals.outputTokens += knownOutputOf(request) ?? Number.NaN;
+      }
       requests.push(request);
       bytes += bytesOf(request);
       while (requests.length > MAX_REQUESTS || (bytes > MAX_BYTES && requests.length > 1)) {

@@ -15,10 +15,10 @@ interface SourceStatus {
   sinceMs: number;
 }
 
-/** A finding as it arose. It outlives the requests and samples that it was drawn from. */
+/** One incident. It outlives the requests and samples that it was drawn from. */
 export interface Mark {
   id: number;
-  /** When it first showed, and when it last applied. */
+  /** When it began and ended, or how far it has come. */
   atMs: number;
   untilMs: number;
   cause: string;

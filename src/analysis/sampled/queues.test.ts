@@ -36,13 +36,10 @@ test('a restart with more slots changes no earlier limit, whether or not the ser
   expect(limitsOf([...before, ...after])).toEqual(['slots']);
 
   const runs: Run[] = [];
-  addEntry(runs, { type: 'run', setup: { watched: true }, server: {} });
-  const facts = new Map<object, object>([
-    [before[0], { maxNumSeqs: 4 }],
-    [after[2], { maxNumSeqs: 16 }],
-  ]);
+  addEntry(runs, { type: 'run', setup: { watched: true }, server: { maxNumSeqs: 4 } });
   for (const sample of [...before, { atMs: 15_000, missed: 'refused' }, ...after])
-    addEntry(runs, { type: 'sample', sample, server: facts.get(sample) });
+    addEntry(runs, { type: 'sample', sample });
+  addEntry(runs, { type: 'server', server: { maxNumSeqs: 16 }, sinceMs: 15_000 });
   const [run] = runs;
   expect(run).toMatchObject({
     server: { maxNumSeqs: 16 },

@@ -4,15 +4,16 @@ import type { RequestRecord } from '../../record/request.js';
 import type { ServerSample } from '../../record/sample.js';
 import { pageOf } from '../../report/page.js';
 import { curveOf } from '../../report/page-curve.js';
+import type { PageRun } from '../../report/page-types.js';
 import type { ReadRange } from '../../watch/fleet.js';
 import type { Watch } from '../../watch/start.js';
 import type { LiveRequest, LiveState } from '../../web/live-state.js';
 import type { PageSource } from '../../web/serve.js';
-import type { Marks } from './marks.js';
+import type { Casebook } from './casebook.js';
 
 interface Parts {
   watch: Watch;
-  marks: Marks;
+  casebook: Casebook;
   inFlight(): Promise<RequestRecord[]>;
   now(): number;
   epochMs: number;
@@ -29,8 +30,17 @@ const MAX_READS = 4;
 const STATE_CURVE_STEPS = 20_000;
 const REQUEST_CURVE_STEPS = 20_000;
 
+/** A slice alone cannot tell a queue from a prefill. */
+function drawSettledLanes({ requests, lanes }: PageRun, inView: RequestRecord[], casebook: Casebook): void {
+  const settled = new Map(inView.map((request) => [request.index, casebook.laneOf(request)]));
+  requests.index.forEach((index, row) => {
+    const lane = settled.get(index);
+    if (lane) [lanes.startMs[row], lanes.spans[row], lanes.flags[row]] = [lane.startMs, lane.spans, lane.flags];
+  });
+}
+
 export function pageSourceOf(
-  { watch, marks, inFlight, now, epochMs, readRange }: Parts,
+  { watch, casebook, inFlight, now, epochMs, readRange }: Parts,
   facts: () => Facts,
 ): PageSource {
   const reads = new Map<string, { atMs: number; samples: Promise<ServerSample[]> }>();
@@ -60,15 +70,17 @@ export function pageSourceOf(
       const nowMs = now();
       const range = rangeAt(nowMs);
       const run = watch.runOf(range.fromMs, range.toMs, running);
-      const analysis = analyse(past ? { ...run, samples: past } : run);
+      const analysis = casebook.selected(analyse(past ? { ...run, samples: past } : run), range);
+      const page = pageOf([analysis], { curveSteps: STATE_CURVE_STEPS, range, nowMs });
+      for (const shown of page.runs) drawSettledLanes(shown, run.requests, casebook);
       return {
-        page: pageOf([analysis], { curveSteps: STATE_CURVE_STEPS, range, nowMs }),
+        page,
         epochMs,
         nowMs,
         ...range,
         requestsFromMs: watch.window.requestsFromMs(),
         ...facts(),
-        marks: marks.all().filter(({ atMs, untilMs }) => atMs <= range.toMs && untilMs >= range.fromMs),
+        marks: casebook.marksBetween(range),
       };
     },
     async request(id): Promise<LiveRequest | undefined> {

@@ -1,22 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Analysis, analyse } from '../../analysis/analyse.js';
-import { duration, plural } from '../../analysis/phrases.js';
+import type { Analysis } from '../../analysis/analyse.js';
+import { duration } from '../../analysis/phrases.js';
 import { withoutCredentials } from '../../client/address.js';
 import type { Address } from '../../client/api.js';
+import { probeServer } from '../../client/probe.js';
 import { codeOf, RunError, reasonOf } from '../../errors/errors.js';
 import { clockFrom } from '../../watch/clock.js';
 import { type Fleet, fleetReader } from '../../watch/fleet.js';
-import { metricsReader } from '../../watch/poll.js';
+import { metricsReader, poll } from '../../watch/poll.js';
 import { type ProxyThread, startProxyThread } from '../../watch/proxy-thread.js';
 import { createWatch, type Status } from '../../watch/start.js';
 import type { Mark } from '../../web/live-state.js';
 import { servePage } from '../../web/serve.js';
 import { startRecordFile } from '../files/record-file.js';
-import { createMarks } from './marks.js';
+import { createCasebook, look } from './casebook.js';
+import { lastReportOf } from './last-report.js';
 import { pageSourceOf } from './state.js';
 
-/** Findings are drawn from this much of the past. */
-const JUDGED_MS = 15 * 60_000;
 const LOOK_MS = 500;
 /** After each analysis, rest this many times as long as it took. */
 const REST_TIMES = 9;
@@ -83,18 +83,17 @@ export async function runWatch(options: WatchOptions, { signal, say, onStatus, o
   const fleet = prometheus && fleetReader(prometheus, { epochMs, intervalMs, now });
   const sourceUrl = withoutCredentials(prometheus?.url ?? `${address?.baseUrl}/metrics`);
   const watch = createWatch({
-    address,
-    read: fleet?.read ?? metricsReader(address as Address, now),
-    intervalMs,
+    url: address && withoutCredentials(address.baseUrl),
+    probe: address && (async () => (await probeServer(address, { signal: stop.signal })).facts),
     epochMs,
     now,
     onEntry: record.append,
     onStatus: (status, before) => onStatus(statusLine(sourceUrl, status, before)),
   });
-  const marks = createMarks();
+  const casebook = createCasebook();
   let proxy: ProxyThread | undefined;
   const inFlight = async () => (await proxy?.inFlight()) ?? [];
-  const source = pageSourceOf({ watch, marks, inFlight, now, epochMs, readRange: fleet?.readRange }, () => ({
+  const source = pageSourceOf({ watch, casebook, inFlight, now, epochMs, readRange: fleet?.readRange }, () => ({
     baseUrl: address?.baseUrl,
     source: { kind: fleet ? 'prometheus' : 'metrics', url: sourceUrl, ...watch.status() },
     proxyUrl: proxy?.url,
@@ -103,11 +102,9 @@ export async function runWatch(options: WatchOptions, { signal, say, onStatus, o
     recordError,
   }));
 
-  async function look(): Promise<Analysis> {
+  async function tellNews(): Promise<void> {
     const running = await inFlight();
-    const analysis = analyse(watch.runOf(now() - JUDGED_MS, now(), running));
-    for (const mark of marks.update(analysis, now())) onMark(mark);
-    return analysis;
+    for (const mark of look(watch, casebook, running, now())) onMark(mark);
   }
 
   let page: Awaited<ReturnType<typeof servePage>> | undefined;
@@ -118,7 +115,11 @@ export async function runWatch(options: WatchOptions, { signal, say, onStatus, o
       const listeners = { onRequest: watch.addRequest, say, onLost: (error: Error) => stop.abort(error) };
       proxy = await startProxyThread(settings, listeners);
     }
-    const polling = watch.begin(stop.signal).catch((error: unknown) => stop.abort(error));
+    watch.begin();
+    const read = fleet?.read ?? metricsReader(address as Address, now);
+    const polling = poll(read, { intervalMs, now, signal: stop.signal }, watch.addScraped).catch((error: unknown) =>
+      stop.abort(error),
+    );
     if (proxy) say(`Proxy: ${proxy.url} (point the app here; it forwards to ${address?.baseUrl})`);
     say(`Page: ${page.url}`);
     if (!/^(127\.|::1$|localhost$)/.test(host)) say(`Warning: anyone who can reach ${host} can use these ports.`);
@@ -127,7 +128,7 @@ export async function runWatch(options: WatchOptions, { signal, say, onStatus, o
     while (!stop.signal.aborted) {
       const startMs = now();
       // A fault in a rule must not take the app's proxy down.
-      await look().catch((error: unknown) => {
+      await tellNews().catch((error: unknown) => {
         if (!hasFaulted) say(`Warning: the analysis failed: ${reasonOf(error)}. The record goes on.`);
         hasFaulted = true;
       });
@@ -141,16 +142,7 @@ export async function runWatch(options: WatchOptions, { signal, say, onStatus, o
     record.close();
   }
 
-  const last = watch.runOf(-Infinity, now(), []);
-  const fromMs = watch.window.requestsFromMs();
-  const samples = watch.window.samplesBetween(now() - JUDGED_MS, now());
-  const remarks: string[] = [];
-  if (fromMs !== undefined || now() > JUDGED_MS) {
-    const requests = proxy ? `${plural(last.requests.length, 'request')} and the last ` : '';
-    remarks.push(
-      `This covers the last ${requests}15 minutes of metrics. inquest diagnose on the record covers it all.`,
-    );
-  }
-  remarks.push(record.lastLine());
-  return { analysis: analyse({ ...last, samples }), remarks, fault: signal.aborted ? undefined : stop.signal.reason };
+  const recordPath = record.hasFailed() ? undefined : record.path();
+  const { analysis, remarks } = await lastReportOf({ watch, casebook, recordPath, nowMs: now() });
+  return { analysis, remarks: [...remarks, record.lastLine()], fault: signal.aborted ? undefined : stop.signal.reason };
 }
