@@ -2,6 +2,7 @@ import { dialectOf } from '../dialects/index.js';
 import { pick, seededRandom } from '../random/random.js';
 import type { ServerFacts } from '../record/run.js';
 import type { Prompt } from '../workload/options.js';
+import { changed } from '../workload/random.js';
 
 export interface LoraOptions {
   modules: string[];
@@ -11,10 +12,11 @@ export interface LoraOptions {
 /** Each request names a LoRA adapter as its model. */
 export function withAdapters(prompts: Prompt[], { modules, assignment }: LoraOptions, seed: number): Prompt[] {
   const random = seededRandom(seed, 'adapters');
-  return prompts.map((prompt, i) => ({
-    ...prompt,
-    model: assignment === 'random' ? pick(random, modules) : modules[i % modules.length],
-  }));
+  return prompts.map((prompt, i) =>
+    changed(prompt, {
+      model: assignment === 'random' ? pick(random, modules) : modules[i % modules.length],
+    }),
+  );
 }
 
 export function warnOfUnlisted(

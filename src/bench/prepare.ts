@@ -6,6 +6,7 @@ import type { Tokenizer } from '../tokenizer/tokenizer.js';
 import { arrivalsMs, tracedArrivals } from '../workload/arrivals.js';
 import type { Prompt } from '../workload/options.js';
 import { checkDataset, loadPrompts } from '../workload/prompts.js';
+import { changed } from '../workload/random.js';
 import { isChatBody } from '../workload/saved-request.js';
 import { warnOfUnlisted, withAdapters } from './adapters.js';
 import { chooseTokenizer } from './choose-tokenizer.js';
@@ -72,7 +73,7 @@ function withSentLimit(prompts: Prompt[], { backend, extraBody }: BenchOptions):
     if (typeof limit !== 'number' || !(limit > 0)) return prompt;
     const { conversation } = prompt;
     const followUps = conversation?.followUps.map((turn) => ({ ...turn, maxTokens: limit })) ?? [];
-    return { ...prompt, maxTokens: limit, ...(conversation && { conversation: { ...conversation, followUps } }) };
+    return changed(prompt, { maxTokens: limit, ...(conversation && { conversation: { ...conversation, followUps } }) });
   });
 }
 

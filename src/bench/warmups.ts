@@ -1,3 +1,4 @@
+import { hashText } from '../random/random.js';
 import type { ServerFacts } from '../record/run.js';
 import type { Tokenizer } from '../tokenizer/tokenizer.js';
 import type { Prompt, WorkloadOptions } from '../workload/options.js';
@@ -24,10 +25,11 @@ async function sparePrompts(
     ? { ...options, seed: options.seed + 2 ** 32, numPrompts: count }
     : { ...options, oversample: false, numPrompts: taken + 2 * count };
   // Rows may ask the same words about different images.
-  const identityOf = ({ text, body }: Prompt): string | number => (body?.media ? body.hash : text);
-  const measured = new Set(loaded.prompts.map(identityOf));
+  const identityOf = ({ text, body }: Prompt): number => (body?.media ? body.hash : hashText(text));
   const { prompts } = await loadPrompts(wider, tokenizer, () => {});
-  return prompts.filter((prompt) => !measured.has(identityOf(prompt)));
+  const spare = new Set(prompts.map(identityOf));
+  for (const prompt of loaded.prompts) spare.delete(identityOf(prompt));
+  return prompts.filter((prompt) => spare.has(identityOf(prompt)));
 }
 
 /** A prefix cache matches from the first token on, so a different start is enough to miss it. */

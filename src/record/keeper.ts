@@ -99,5 +99,6 @@ export function createKeeper(runs: Run[], keeping: Keeping = {}): (entry: Entry)
     }
     if (entry.type === 'request') current.requests.packLast(entry.request);
     else if (entry.type === 'sample') current.thin();
+    else current.requests.close();
   };
 }

@@ -214,7 +214,8 @@ export function createPacker(): Packer {
 
   function putGaps(gapsMs: Float32Array): void {
     if (pageUsed + gapsMs.length > (pages.at(-1)?.length ?? -1)) {
-      pages.push(new Float32Array(Math.max(PAGE_GAPS, gapsMs.length)));
+      // The first pages are small, since a report may hold thousands of short runs.
+      pages.push(new Float32Array(Math.max(Math.min(PAGE_GAPS, 256 * 2 ** pages.length), gapsMs.length)));
       pageUsed = 0;
     }
     pages.at(-1)?.set(gapsMs, pageUsed);

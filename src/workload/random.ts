@@ -165,6 +165,17 @@ class LazyPrompt implements Prompt {
     this.#at = at;
     Object.defineProperty(this, 'text', LazyPrompt.#text);
   }
+
+  copy(): Prompt {
+    const copy = new LazyPrompt(this.promptTokens, this.maxTokens, this.#textAt, this.#at);
+    for (const key in this) if (key !== 'text') Object.assign(copy, { [key]: this[key] });
+    return copy;
+  }
+}
+
+/** Like a spread, but a random prompt's text stays unwritten. */
+export function changed(prompt: Prompt, changes: Omit<Partial<Prompt>, 'text'>): Prompt {
+  return Object.assign(prompt instanceof LazyPrompt ? prompt.copy() : { ...prompt }, changes);
 }
 
 /** Prompts of random words. As in vLLM, the input length includes special tokens, and the prefix is added to it. */

@@ -17,3 +17,8 @@ test.each([
     count,
   });
 });
+
+test('a point never plans more requests than a run may have', () => {
+  const flags = readSweepFlags('--sweep-request-rate 100000 --goodput ttft:60000'.split(' '), {});
+  expect(sizeAt(100_000, flags, []).numPrompts).toBe(5_000_000);
+});

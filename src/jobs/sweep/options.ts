@@ -3,6 +3,7 @@ import type { Point } from '../../analysis/sweep/point.js';
 import { requestsFor } from '../../analysis/sweep/size.js';
 import type { BenchOptions } from '../../bench/options.js';
 import type { SweepSetup } from '../../record/run.js';
+import { MAX_REQUESTS } from '../../record/shape.js';
 
 export interface SweepOptions {
   options: BenchOptions;
@@ -24,7 +25,8 @@ export function sizeAt(
   const taken = options.pooling?.query === 'apart' ? 1 : 0;
   const batch = (options.pooling?.batchSize ?? 1) - taken;
   const asked = given && Math.ceil((given - taken) / batch);
-  const requests = requestsFor(sweep.axis, load, asked, options.goodputMs, earlier);
+  const most = Math.max(asked ?? 0, Math.floor(MAX_REQUESTS / batch / (options.workload.multiTurn?.maxTurns ?? 1)));
+  const requests = Math.min(most, requestsFor(sweep.axis, load, asked, options.goodputMs, earlier));
   return {
     numPrompts: given && requests === asked ? given : requests * batch + taken,
     count: plural(requests, options.workload.multiTurn ? 'conversation' : 'request'),
