@@ -50,7 +50,9 @@ function loopOf(request: RequestRecord): Loop | undefined {
 
 /** Under `ignore_eos` the output is forced, so its repetition is no fault and is not looked for. */
 export function makeDigest(request: RequestRecord, ignoreEos = request.ignoreEos): Digest {
-  const { count, decodeMs, usualMs, lastMs, instant, largestBurst, pauses } = classifyGaps(request.gapsMs ?? NO_GAPS);
+  const { count, decodeMs, usualMs, lastMs, instant, largestBurst, firstBurst, pauses } = classifyGaps(
+    request.gapsMs ?? NO_GAPS,
+  );
   return {
     count,
     decodeMs,
@@ -58,6 +60,7 @@ export function makeDigest(request: RequestRecord, ignoreEos = request.ignoreEos
     lastMs,
     instant,
     largestBurst,
+    firstBurst,
     pauses,
     textChars: request.text?.length,
     reasoningChars: request.reasoning?.length,

@@ -33,6 +33,8 @@ export interface Gaps {
   instant: number;
   /** The most events that came at once. */
   largestBurst: number;
+  /** The events that came at once at the start. An engine makes its first token alone, even when it speculates. */
+  firstBurst: number;
   /** In order of time. */
   pauses: readonly Pause[];
 }
@@ -59,13 +61,14 @@ export function classifyGaps(gapsMs: Float32Array): Gaps {
   const usualMs = usualMsOf(gapsMs);
   let pauses: Pause[] | undefined;
   let open: Pause | undefined;
-  let [atMs, instant, burst, largestBurst] = [0, 0, 1, 1];
+  let [atMs, instant, burst, largestBurst, firstBurst] = [0, 0, 1, 1, 1];
   for (let i = 0; i <= gapsMs.length; i++) {
     const gapMs = i < gapsMs.length ? (gapsMs[i] as number) : 0;
     if (gapMs >= INSTANT_MS || i === gapsMs.length) burst = 1;
     else {
       instant++;
       largestBurst = Math.max(largestBurst, ++burst);
+      if (instant === i + 1) firstBurst = burst;
     }
     if (gapMs >= INSTANT_MS && gapMs > LONG_TIMES * usualMs) {
       open ??= { fromMs: atMs, toMs: atMs, lostMs: 0, gapMs, gapFromMs: atMs };
@@ -87,6 +90,7 @@ export function classifyGaps(gapsMs: Float32Array): Gaps {
     lastMs: gapsMs.at(-1) ?? 0,
     instant,
     largestBurst,
+    firstBurst,
     pauses: kept?.length ? kept.sort((a, b) => a.fromMs - b.fromMs) : NO_PAUSES,
   };
 }
