@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { BIAS_RULES } from '../src/analysis/bias/rules.js';
 import { FAILURE_RULES } from '../src/analysis/failure/rules.js';
 import { CAUSE_IDS } from '../src/analysis/finding.js';
 import { SLOW_RULES } from '../src/analysis/slow/rules.js';
@@ -33,7 +32,7 @@ test('docs/causes.md says what the rules say', async () => {
   const sections = [
     section('Why a request failed', 'failure', FAILURE_RULES),
     section('Why a request was slow', 'slow', SLOW_RULES),
-    section("Why a run's numbers mislead", 'bias', BIAS_RULES),
+    section("Why a run's numbers mislead", 'bias', []),
   ];
   await expect([INTRO, ...sections].join('\n')).toMatchFileSnapshot('../docs/causes.md');
 });

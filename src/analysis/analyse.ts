@@ -1,6 +1,6 @@
 import { isPooling } from '../record/pooling.js';
 import type { Run } from '../record/run.js';
-import { BIAS_RULES } from './bias/rules.js';
+import { biasFindings } from './bias/rules.js';
 import { asEarlier, bridged, isBridged } from './bridge.js';
 import { type Estimates, estimatesOf } from './estimates.js';
 import { type Evidence, evidenceOf } from './evidence.js';
@@ -40,11 +40,7 @@ function analysisOf({ earlierRuns, ...evidence }: Evidence): Analysis {
         isBridged(one) ? bridged(wordedForApp(one)) : one,
       )
     : found;
-  // A bias is a gap between a test and the traffic that it stands for.
-  for (const rule of watched ? [] : BIAS_RULES) {
-    const claim = rule.find({ ...evidence, earlierRuns }, asEarlier(findings));
-    if (claim !== undefined) findings.push({ facts: {}, ...claim, cause: rule.cause, kind: 'bias' } as Finding);
-  }
+  findings.push(...biasFindings({ ...evidence, earlierRuns }, findings));
   const pooled = (one: Finding): Finding => (isBridged(one) ? bridged(wordedForPooling(one)) : one);
   return {
     ...evidence,

@@ -4,6 +4,7 @@ import { finishImport } from '../importers/bench/finish.js';
 import { reportOf } from '../report/json.js';
 import { renderReported } from '../report/summary.js';
 import { renderFindings } from '../report/terminal.js';
+import { worded } from '../report/words/worded.js';
 import { analyse, analyseInOrder } from './analyse.js';
 
 const runOf = (given) => finishImport({ setup: {}, server: {}, requests: [], ...given });
@@ -251,7 +252,9 @@ describe('a repeat of an earlier run', () => {
     return runOf(given);
   }
   const cachedOf = (...runs) =>
-    analyseInOrder(runs).map(({ findings }) => findings.find(({ cause }) => cause === 'prefix-cache-inflation'));
+    analyseInOrder(runs)
+      .map(worded)
+      .map(({ findings }) => findings.find(({ cause }) => cause === 'prefix-cache-inflation'));
 
   test('with a far lower TTFT may have been cached', () => {
     const [first, , third] = cachedOf(timed(600), timed(900, { input: 2000 }), timed(100));

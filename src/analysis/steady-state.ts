@@ -1,12 +1,11 @@
 import { hasStartTimes } from '../record/holds.js';
-import { outputTokensOf, tokenEventsOf } from '../record/outcome.js';
+import { outputTokensOf } from '../record/outcome.js';
 import { isPooling } from '../record/pooling.js';
 import type { RequestRecord } from '../record/request.js';
 import type { Evidence } from './evidence.js';
 import { BATCHES, type Interval, ratioInterval } from './intervals.js';
 import { lastTokenMsOf } from './latency.js';
-
-const NO_GAPS = new Float32Array();
+import { isPaced } from './send-delays.js';
 
 /** Throughput while the load was fully on. */
 export interface SteadyState {
@@ -16,22 +15,31 @@ export interface SteadyState {
   tokensInterval: Interval;
 }
 
-/** For a request whose gaps are gone: adds its tokens to the slices at an even pace, and gives its share in them. */
-function spreadEvenly(request: RequestRecord, tokens: Float64Array, fromMs: number, sliceMs: number): number {
-  const first = ((request.firstTokenMs ?? 0) - fromMs) / sliceMs;
-  const last = ((lastTokenMsOf(request) ?? 0) - fromMs) / sliceMs;
-  let inside = 0;
-  for (let slice = Math.max(0, Math.floor(first)); slice <= last && slice < BATCHES; slice++) {
-    const share = last > first ? (Math.min(last, slice + 1) - Math.max(first, slice)) / (last - first) : 1;
-    tokens[slice] = (tokens[slice] as number) + share * outputTokensOf(request);
-    inside += share;
+/** Spreads each request evenly from its `since` to its last token, and counts what falls into each slice of the window. */
+function workIn(succeeded: RequestRecord[], since: 'startMs' | 'firstTokenMs', fromMs: number, toMs: number) {
+  const sliceMs = (toMs - fromMs) / BATCHES;
+  const tokens = new Array<number>(BATCHES).fill(0);
+  let requests = 0;
+  for (const request of succeeded) {
+    const endMs = lastTokenMsOf(request) ?? Number.NaN;
+    // An answer that came in one instant still falls somewhere.
+    const beginMs = Math.min(request[since] ?? endMs, endMs - 0.001);
+    for (let i = Math.max(0, Math.floor((beginMs - fromMs) / sliceMs)); i < BATCHES; i++) {
+      const sliceFromMs = fromMs + i * sliceMs;
+      if (sliceFromMs >= endMs) break;
+      const share = (Math.min(endMs, sliceFromMs + sliceMs) - Math.max(beginMs, sliceFromMs)) / (endMs - beginMs);
+      tokens[i] = (tokens[i] as number) + share * outputTokensOf(request);
+      requests += share;
+    }
   }
-  return inside;
+  return { requests, tokens };
 }
 
 /**
- * From one median latency after the first start until the last start. A request counts by the share of its token
- * events in that window, so that waves of requests that end together do not make it jump.
+ * From one median latency after the first start until the last start. A request counts by the share of its whole time
+ * that lies in that window, so the rate cannot pass concurrency / latency. By its tokens alone, a wave that waited
+ * before the window and streamed just inside it would count in full. But at a set rate a queue can grow, and waiting
+ * in it is no work, so there the tokens count when they give less.
  */
 export function steadyStateOf({ run, measured, succeeded, metrics }: Evidence): SteadyState | undefined {
   const latencyMs = metrics.median_e2el_ms;
@@ -41,31 +49,12 @@ export function steadyStateOf({ run, measured, succeeded, metrics }: Evidence): 
   const toMs = measured.reduce((last, { startMs = -Infinity }) => Math.max(last, startMs), -Infinity);
   if (!(toMs - fromMs >= 2 * latencyMs)) return undefined;
 
-  const sliceMs = (toMs - fromMs) / BATCHES;
-  const tokens = new Float64Array(BATCHES);
-  let requests = 0;
-  for (const request of succeeded) {
-    if (run.tallies) {
-      requests += spreadEvenly(request, tokens, fromMs, sliceMs);
-      continue;
-    }
-    const events = tokenEventsOf(request);
-    const perEvent = outputTokensOf(request) / events;
-    const { gapsMs = NO_GAPS } = request;
-    let atMs = request.firstTokenMs ?? Infinity;
-    for (let i = 0; i < events && atMs < toMs; ) {
-      const slice = Math.min(BATCHES - 1, Math.floor((atMs - fromMs) / sliceMs));
-      const untilMs = Math.min(toMs, fromMs + (Math.max(-1, slice) + 1) * sliceMs);
-      const first = i;
-      do atMs += i < gapsMs.length ? (gapsMs[i] as number) : Infinity;
-      while (++i < events && atMs < untilMs);
-      if (slice < 0) continue;
-      tokens[slice] = (tokens[slice] as number) + (i - first) * perEvent;
-      requests += (i - first) / events;
-    }
-  }
+  const whole = workIn(succeeded, 'startMs', fromMs, toMs);
+  const isClosedLoop = !isPaced(run.setup) && Boolean(run.setup.maxConcurrency);
+  const streamed = isClosedLoop ? whole : workIn(succeeded, 'firstTokenMs', fromMs, toMs);
+  const { requests, tokens } = streamed.requests < whole.requests ? streamed : whole;
   const seconds = (toMs - fromMs) / 1000;
-  const [low, high] = ratioInterval([...tokens], Array(BATCHES).fill(sliceMs / 1000));
+  const [low, high] = ratioInterval(tokens, Array(BATCHES).fill(seconds / BATCHES));
   return {
     seconds,
     requestsPerSecond: requests / seconds,

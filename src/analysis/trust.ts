@@ -6,7 +6,14 @@ import { firstTokenWitnessesOf } from './metrics.js';
 export type Verdict = Effect['verdict'] | 'unknown';
 
 /** Why a figure has its verdict: a finding's effect on it, or a fact about the evidence. */
-export type Ground = { finding: Finding; effect: Effect } | 'no-tokens' | 'no-success' | 'not-given' | 'streamed-only';
+export type Ground =
+  | { finding: Finding; effect: Effect }
+  | 'too-fast'
+  | 'over-the-cap'
+  | 'no-tokens'
+  | 'no-success'
+  | 'not-given'
+  | 'streamed-only';
 
 export interface Trust {
   verdict: Verdict;
@@ -39,6 +46,23 @@ function effectsOf({ cause, confidence, requests, effects }: Finding, succeeded:
   return effects ?? (confidence === 'possible' || isRare ? [] : (SLOW_EFFECTS[cause] ?? []));
 }
 
+/** 20,000 tokens a second for one stream. The fastest servers make about 3,000. */
+const LEAST_TOKEN_MS = 0.05;
+/** The slack in Little's law, for figures that were printed to two decimals. */
+const OVER_THE_CAP = 1.1;
+
+/** Whether a figure cannot be true, whatever made it so. */
+function impossibilityOf(figure: Figure, { run, metrics }: Evidence): Ground | undefined {
+  const read = (key: string): number => metrics[key] ?? Number.NaN;
+  if (figure === 'throughput') {
+    const inFlight = ((read('request_throughput') - 0.005) * read('mean_e2el_ms')) / 1000;
+    return inFlight > OVER_THE_CAP * (run.setup.maxConcurrency || Infinity) ? 'over-the-cap' : undefined;
+  }
+  // Speculation leaves most gaps at 0 and their mean right.
+  const statistics = figure === 'itl' ? ['mean'] : ['mean', 'median'];
+  return statistics.some((name) => read(`${name}_${figure}_ms`) < LEAST_TOKEN_MS) ? 'too-fast' : undefined;
+}
+
 function trustIn(figure: Figure, evidence: Evidence, findings: readonly Finding[]): Trust {
   const { run, counts, known, metrics, succeeded } = evidence;
   if (isPooling(run.setup) && figure !== 'e2el' && figure !== 'throughput') {
@@ -59,6 +83,9 @@ function trustIn(figure: Figure, evidence: Evidence, findings: readonly Finding[
     .filter(({ effect }) => effect.figures.includes(figure))
     .sort((a, b) => SEVERITY.indexOf(b.effect.verdict) - SEVERITY.indexOf(a.effect.verdict));
   const harms = all.filter(({ effect }) => isDoubted(effect));
+  const causes = [...new Set(harms.map(({ finding }) => finding.cause))];
+  const impossible = harms[0]?.effect.verdict === 'invalid' ? undefined : impossibilityOf(figure, evidence);
+  if (impossible) return { verdict: 'invalid', causes, grounds: [impossible, ...harms] };
   if (harms[0] === undefined) {
     const isPartial = figure === 'ttft' && firstTokenWitnessesOf(succeeded, run.setup).length < succeeded.length;
     return { verdict: 'trusted', causes: [], grounds: isPartial ? [...all, 'streamed-only'] : all };
@@ -66,7 +93,7 @@ function trustIn(figure: Figure, evidence: Evidence, findings: readonly Finding[
   const directions = new Set(harms.flatMap(({ effect }) => effect.reads ?? []));
   return {
     verdict: harms[0].effect.verdict,
-    causes: [...new Set(harms.map(({ finding }) => finding.cause))],
+    causes,
     // A cause may have struck more than once.
     grounds: harms.filter(
       ({ finding, effect }, i) =>

@@ -3,6 +3,7 @@ import { analyse } from '../analysis/analyse.js';
 import { sendDelaysOf } from '../analysis/send-delays.js';
 import { shardSetupOf } from '../bench/share.js';
 import { plannedIndexes } from '../record/share.js';
+import { worded } from '../report/words/worded.js';
 import { mergeShards } from './merge-shards.js';
 
 const START_MS = 1_900_000_000_000;
@@ -23,7 +24,7 @@ function shard(index, { lateMs = 0, skewMs = 0, takesMs = 200, whole = {}, more 
   const samples = [end.startMs, end.endMs].map((atMs, i) => ({ atMs, counters: { generationTokens: 30 * i } }));
   return { name: `s${index}`, run: { setup, server: {}, requests, samples, end } };
 }
-const merged = (...records) => analyse(mergeShards(records));
+const merged = (...records) => worded(analyse(mergeShards(records)));
 const findingOf = ({ findings }) => findings.find(({ cause }) => cause === 'shards-out-of-step');
 
 test('shards in step give the figures of one run, one set of samples, and no alarm', () => {
@@ -60,7 +61,7 @@ test('a late start is a finding, and a skewed clock is corrected and named', () 
   expect(findingOf(merged(shard(0), shard(1, { lateMs: 1500 }), shard(2))).evidence[0]).toMatch(/shard 1 was late/);
   const skewed = merged(shard(0, { skewMs: 60_000 }), shard(1), shard(2));
   expect(skewed.metrics.duration).toBe(2);
-  expect(skewed.notes).toEqual([{ id: 'clock-skew', text: expect.stringMatching(/shard 0 is about .* ahead/) }]);
+  expect(skewed.notes).toMatchObject([{ id: 'clock-skew', text: expect.stringMatching(/shard 0 is about .* ahead/) }]);
 });
 
 test("a wait for a shard's own slot is not the client's lateness", () => {

@@ -42,6 +42,7 @@ const DIGEST = [
   'largestBurst',
   'textChars',
   'reasoningChars',
+  'firstBurst',
 ] as const satisfies (keyof Digest)[];
 
 // The places of the columns. A group's first column says whether the request has the group at all.
@@ -113,6 +114,7 @@ const READERS: Record<string, Reader> = {
     largestBurst: numberAt(block, DIGEST_AT + 5, row) as number,
     textChars: numberAt(block, DIGEST_AT + 6, row),
     reasoningChars: numberAt(block, DIGEST_AT + 7, row),
+    firstBurst: numberAt(block, DIGEST_AT + 8, row) as number,
     pauses: labelAt(block, PAUSES, row) ?? NO_PAUSES,
     loop: labelAt(block, LOOP, row),
   }),

@@ -8,6 +8,11 @@ function watchedLineOf({ requests, samples = [] }: Analysis['run'], succeeded: n
   return isSeen ? "The server's metrics show no queue, hang or runaway." : undefined;
 }
 
+/** Whether the calm line itself says that the server is simulated. */
+export function namesSimulation({ run, known }: Analysis): boolean {
+  return Boolean(run.server.simulated && !run.setup.watched && known.succeeded && known.failed === 0);
+}
+
 /** The one line for evidence in which nothing is wrong. It claims no more than the evidence shows. */
 export function calmLineOf({ run, known, metrics }: Analysis): string | undefined {
   if (run.setup.watched) return watchedLineOf(run, known.succeeded ?? 0);

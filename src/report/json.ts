@@ -87,7 +87,7 @@ export interface RunReport {
   conversations: ConversationsReport;
   trust: Record<Figure, TrustReport>;
   findings: FindingReport[];
-  notes: Analysis['notes'];
+  notes: { id: string; text: string }[];
   requests: RequestReport[];
 }
 
@@ -216,7 +216,7 @@ function runReport(analysis: Analysis, list: Lister): RunReport {
     conversations: conversationsReport(analysis),
     trust: Object.fromEntries(trust),
     findings: said.findings.map((finding) => findingReport(finding, analysis.run, list)),
-    notes: said.notes,
+    notes: said.notes.map(({ id, text }) => ({ id, text })),
     requests: list(analysis.measured, requestReporter(analysis)),
   };
 }

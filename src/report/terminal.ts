@@ -5,12 +5,13 @@ import { list, plural, whole } from '../analysis/phrases.js';
 import { isDoubted } from '../analysis/trust.js';
 import { hasFullAccount } from '../record/holds.js';
 import { printable, shellWord } from '../terminal/text.js';
-import { calmLineOf } from './calm.js';
+import { calmLineOf, namesSimulation } from './calm.js';
 import { unsentNotices } from './conversations.js';
 import { estimateLines, intervalTable } from './estimates.js';
 import { type Detail, fittedLayout, type Layout } from './fit.js';
 import { type Colours, paragraph } from './paragraph.js';
 import { verdictLines, verdictSentence } from './verdicts.js';
+import { capitalised } from './words/voice.js';
 import { type Worded, type WordedFinding, worded } from './words/worded.js';
 
 export interface Screen {
@@ -90,13 +91,13 @@ export function stopNotice(analysis: Analysis): string | undefined {
   ].join(' ');
 }
 
-export function notesOf({ run }: Analysis, notes: WordedFinding[]): string[] {
+export function notesOf({ run }: Analysis, notes: WordedFinding[], withSimulation = true): string[] {
   const isEstimate = run.setup.workload?.tokenSource === 'estimate';
   const why = run.setup.workload?.mediaItems === undefined ? 'With no tokenizer' : 'With no count from /tokenize';
   return [
     ...notes.map(({ summary, fix }) => `${summary}: ${fix}`),
     ...(isEstimate ? [`${why}, lengths that the server did not report are estimates.`] : []),
-    ...(run.server.simulated ? [SIMULATED] : []),
+    ...(run.server.simulated && withSimulation ? [SIMULATED] : []),
   ];
 }
 
@@ -133,10 +134,10 @@ function trustBesideNotes({ trust }: Worded): Worded['trust'] {
 function calmLines(analysis: Worded, columns: number, colours: Colours): string[] {
   const thin = analysis.findings.find(({ cause }) => cause === 'too-few-samples');
   const [means, rest] = estimateLines(analysis, true);
-  const tooFew = thin && `${thin.summary.replace(/^.* are too few samples/, 'Too few samples')}.`;
+  const tooFew = thin && `${capitalised(thin.title ?? thin.summary)}.`;
   const others = analysis.findings.filter((finding) => finding !== thin);
   const calm = calmLineOf(analysis);
-  const notes = notesOf(analysis, others).filter((note) => note !== SIMULATED || !calm?.includes('simulated'));
+  const notes = notesOf(analysis, others, !namesSimulation(analysis));
   const wrapped = (texts: (string | undefined)[]): string[] =>
     texts.flatMap((text) => (text ? paragraph(text, '', columns) : []));
   return [

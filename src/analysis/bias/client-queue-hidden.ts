@@ -2,7 +2,7 @@ import { arrivalShareOf } from '../conversations.js';
 import type { Evidence } from '../evidence.js';
 import { isPaced, sendDelaysOf } from '../send-delays.js';
 import { mean } from '../statistics.js';
-import type { BiasRule } from './rule.js';
+import { type BiasRule, rateBelow } from './rule.js';
 import { figureOf, meanE2elMsOf } from './totals.js';
 
 export interface ClientQueueFacts {
@@ -45,8 +45,7 @@ export const clientQueueHidden: BiasRule<ClientQueueFacts> = (evidence) => {
     confidence: isTimed ? 'confirmed' : 'likely',
     facts: { waitMs, isTimed, ttftMs, maxConcurrency, offeredRate: requestRate || undefined, achievedRate },
     requests: [],
-    // At the rate achieved every slot is still busy, so the action stays clear of it.
-    actions: [{ on: 'client', setting: '--request-rate', value: Number((0.7 * achievedRate).toPrecision(2)) }],
+    actions: [rateBelow(achievedRate)],
     effects: [
       { figures: isMuchOfE2el ? ['ttft', 'e2el'] : ['ttft'], verdict: 'caution', reads: 'low' },
       { figures: ['throughput'], verdict: 'trusted' },

@@ -1,86 +1,71 @@
+import { hasFullAccount } from '../../record/holds.js';
 import { outcomeOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
-import { type Claim, FIGURES, type Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
+import { type Claim, FIGURES, type Finding } from '../finding.js';
 import { ttftMsOf } from '../latency.js';
-import { plural, whole } from '../phrases.js';
-import type { RunRule } from '../rule.js';
+import { type BiasRule, hasFound } from './rule.js';
 import { figureOf, meanTokensOf } from './totals.js';
 
-const FIX = 'run it again with inquest bench, which needs a token and a proper end, and keeps the error.';
+type Proof = 'requests' | 'mean-ttft' | 'median-ttft' | 'tokens';
 
-function falseSuccessesOf({ measured }: Evidence): RequestRecord[] {
-  return measured.filter((request) =>
-    request.imported
-      ? request.imported.succeeded && outcomeOf(request) === 'failed'
-      : outcomeOf(request) === 'succeeded' && ttftMsOf(request) === 0,
+export type FalseSuccessFacts =
+  | { variant: 'no-answer'; count: number; isAtLeast: boolean; completed: number; proof: Proof; outputTokens: number }
+  | { variant: 'cut-by-crash'; failed: number | null; short?: { meanTokens: number; askedTokens: number } };
+
+function isFalseSuccess(request: RequestRecord): boolean {
+  return (
+    request.transportError?.code === 'UNNOTICED' || (outcomeOf(request) === 'succeeded' && ttftMsOf(request) === 0)
   );
 }
 
 /** Other clients ask for no finish reason, so a stream that a crash ends cleanly passes for an answer. */
-function cutByCrash({ run, metrics, known }: Evidence, earlier: readonly Finding[]): Claim | undefined {
+function cutByCrash(
+  { run, metrics, known }: Evidence,
+  earlier: readonly Finding[],
+): Claim<FalseSuccessFacts> | undefined {
   const hasDied = earlier.some(({ cause, confidence }) => cause === 'engine-died' && confidence !== 'possible');
-  if (!hasDied || !run.reported || !known.succeeded) return undefined;
-  const asked = run.setup.workload?.outputLen ?? Number.NaN;
-  const got = meanTokensOf(metrics, 'output');
-  const isShort = got < 0.95 * asked;
+  if (!hasDied || hasFullAccount(run) || !known.succeeded) return undefined;
+  const askedTokens = run.setup.workload?.outputLen ?? Number.NaN;
+  const meanTokens = meanTokensOf(metrics, 'output');
+  const isShort = meanTokens < 0.95 * askedTokens;
   if (!isShort && known.failed) return undefined;
   return {
-    summary: 'Answers that the crash cut short may count as successes',
     confidence: isShort && known.failed === 0 ? 'likely' : 'possible',
-    evidence: [
-      ...(known.failed === 0 ? ['The engine died, yet that tool counted no failure.'] : []),
-      ...(isShort ? [`Answers average ${whole(got)} tokens of the ${whole(asked)} asked for.`] : []),
-      'It takes any stream that began with a 200 and closed cleanly for a success.',
-    ],
-    fix: FIX,
+    facts: { variant: 'cut-by-crash', failed: known.failed, short: isShort ? { meanTokens, askedTokens } : undefined },
     requests: [],
-    effects: [{ figures: FIGURES, verdict: 'caution', reason: 'it may count answers that were cut short' }],
+    effects: [{ figures: FIGURES, verdict: 'caution' }],
   };
 }
 
 /** The fewest false successes that the evidence proves, and how. */
-function proofOf(evidence: Evidence, reported: number): [number, string] {
-  const { measured, metrics } = evidence;
-  if (measured.length >= reported) {
-    const count = falseSuccessesOf(evidence).length;
-    return [
-      count,
-      `That tool counted ${count === 1 ? 'it' : 'them'}, though ${count === 1 ? 'it' : 'they'} delivered no token.`,
-    ];
-  }
-  const tokens = figureOf(metrics, 'total_output_tokens');
-  if (metrics.mean_ttft_ms === 0) return [reported, 'TTFT is exactly 0 for all of them: no token ever came.'];
-  if (metrics.median_ttft_ms === 0) {
-    return [Math.ceil(reported / 2), 'The middle TTFT is exactly 0, which a client records when no token came.'];
-  }
-  return [reported - tokens, `Together they generated only ${plural(tokens, 'token')}.`];
+function proofOf({ measured, metrics }: Evidence, completed: number, listed: number): [number, Proof] {
+  if (measured.length >= completed) return [listed, 'requests'];
+  if (metrics.mean_ttft_ms === 0) return [completed, 'mean-ttft'];
+  if (metrics.median_ttft_ms === 0) return [Math.ceil(completed / 2), 'median-ttft'];
+  return [completed - figureOf(metrics, 'total_output_tokens'), 'tokens'];
 }
 
-export const failureCountedAsSuccess: RunRule = {
-  cause: 'failure-counted-as-success',
-  title: 'requests with no answer were counted as successes',
-  signal:
-    "In another tool's result: a TTFT of exactly 0, fewer tokens than successes, or no failure although the engine died.",
-  find(evidence, earlier) {
-    const hasRival = earlier.some(({ cause }) => cause === 'reasoning-tokens-missed');
-    // With no usage, SGLang's client counts the tokens that it asked for, so they show no hidden reasoning.
-    if (hasRival && evidence.run.reported?.tool !== 'sglang') return undefined;
-    const reported = figureOf(evidence.metrics, 'completed');
-    const [count, sentence] = proofOf(evidence, reported);
-    if (!(count > 0)) return cutByCrash(evidence, earlier);
-    const verdict = count >= reported / 10 ? 'invalid' : 'caution';
-    return {
-      summary: `${count < reported && evidence.measured.length === 0 ? 'At least ' : ''}${whole(count)} of ${plural(reported, 'request')} counted as successful gave no answer`,
-      confidence: hasRival ? 'possible' : 'confirmed',
-      evidence: [sentence],
-      fix: FIX,
-      requests: falseSuccessesOf(evidence),
-      effects: [
-        { figures: ['ttft', 'e2el'], verdict, reason: 'requests with no answer count as instant', reads: 'low' },
-        { figures: ['tpot', 'itl'], verdict: 'caution', reason: 'the real answers met a lighter load', reads: 'low' },
-        { figures: ['throughput'], verdict, reason: 'it counts requests that did no work', reads: 'high' },
-      ],
-    };
-  },
+export const failureCountedAsSuccess: BiasRule<FalseSuccessFacts> = (evidence, earlier) => {
+  const { run, measured, metrics } = evidence;
+  const hasRival = hasFound('reasoning-tokens-missed', earlier);
+  // With no usage, SGLang's client counts the tokens that it asked for, so they show no hidden reasoning.
+  if (hasRival && run.reported?.tool !== 'sglang') return undefined;
+  const completed = figureOf(metrics, 'completed');
+  const requests = measured.filter(isFalseSuccess);
+  const [count, proof] = proofOf(evidence, completed, requests.length);
+  if (!(count > 0)) return cutByCrash(evidence, earlier);
+  const verdict = count >= completed / 10 ? 'invalid' : 'caution';
+  const isAtLeast = count < completed && measured.length === 0;
+  const outputTokens = figureOf(metrics, 'total_output_tokens');
+  return {
+    confidence: hasRival ? 'possible' : 'confirmed',
+    facts: { variant: 'no-answer', count, isAtLeast, completed, proof, outputTokens },
+    requests,
+    effects: [
+      { figures: ['ttft', 'e2el'], verdict, reads: 'low' },
+      { figures: ['tpot', 'itl'], verdict: 'caution', reads: 'low' },
+      { figures: ['throughput'], verdict, reads: 'high' },
+    ],
+  };
 };

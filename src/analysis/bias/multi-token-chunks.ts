@@ -1,64 +1,82 @@
-import { outputTokensOf, tokenEventsOf } from '../../record/outcome.js';
-import type { Claim } from '../bridge.js';
+import { digestOf } from '../../record/digest.js';
+import { gapCountOf, outputTokensOf, tokenEventsOf } from '../../record/outcome.js';
 import type { Evidence } from '../evidence.js';
-import { duration, plural, whole } from '../phrases.js';
-import type { RunRule } from '../rule.js';
+import type { Claim } from '../finding.js';
+import { type BiasRule, hasFound } from './rule.js';
 import { figureOf } from './totals.js';
 
-/** Below this, the odd character that spans two tokens explains it. */
-const COUNTED_RATIO = 1.3;
-/** The means weigh requests differently, so they also differ a little with one token a chunk. */
-const INFERRED_RATIO = 1.5;
-const MIN_TOKENS = 8;
+export type ChunkFacts =
+  | { variant: 'one-piece'; succeeded: number }
+  | { variant: 'chunks'; tokensPerChunk: number; itlMs: number; tpotMs: number }
+  | { variant: 'bursts'; eventsPerBurst: number; apartMs: number };
 
-function wholeAnswers({ succeeded, metrics }: Evidence): Claim | undefined {
+type Found = Claim<ChunkFacts> | undefined;
+
+/** Below this, the odd character that spans two tokens explains it. */
+export const COUNTED_RATIO = 1.3;
+/** The means weigh requests differently, so they also differ a little with one token a chunk. */
+export const INFERRED_RATIO = 1.5;
+const MIN_TOKENS = 8;
+/** Bursts closer than this may be a fast stream that the client reads a few events at a time. */
+const MIN_APART_MS = 10;
+
+function onePiece({ succeeded, metrics }: Evidence): Found {
   // A result file may give an ITL and leave out the gaps behind it.
-  if (metrics.mean_itl_ms && !succeeded.some(({ gapsMs }) => gapsMs?.length)) return undefined;
+  if (metrics.mean_itl_ms && !succeeded.some(gapCountOf)) return undefined;
   const requests = succeeded.filter((one) => tokenEventsOf(one) === 1 && outputTokensOf(one) >= MIN_TOKENS);
   if (requests.length === 0 || requests.length < succeeded.length / 10) return undefined;
   const verdict = requests.length >= succeeded.length / 2 ? 'invalid' : 'caution';
   return {
-    summary: `${whole(requests.length)} of ${plural(succeeded.length, 'answer')} came in one piece`,
     confidence: 'confirmed',
-    evidence: ['Their first token arrived with their last, so they show no pace.'],
-    fix: 'turn streaming on in the server, and buffering off in any proxy (nginx: proxy_buffering off).',
+    facts: { variant: 'one-piece', succeeded: succeeded.length },
     requests,
-    effects: [{ figures: ['ttft'], verdict, reason: 'it times the whole answer', reads: 'high' }],
+    effects: [{ figures: ['ttft'], verdict, reads: 'high' }],
   };
 }
 
-export const multiTokenChunks: RunRule = {
-  cause: 'multi-token-chunks',
-  title: 'a chunk holds several tokens, so ITL is not the time a token takes',
-  signal: `${COUNTED_RATIO} or more tokens for each streamed event; in a summary, ITL ${INFERRED_RATIO} or more times TPOT.`,
-  find(evidence, earlier) {
-    if (earlier.some(({ cause }) => cause === 'reasoning-tokens-missed')) return undefined;
-    const unstreamed = wholeAnswers(evidence);
-    if (unstreamed) return unstreamed;
-    let gaps = 0;
-    let tokens = 0;
-    for (const request of evidence.succeeded) {
-      if (!request.gapsMs?.length) continue;
-      gaps += request.gapsMs.length;
-      // The end-of-sequence token counts in usage, and has no text to send.
-      tokens += outputTokensOf(request) - (request.finishReason === 'length' ? 1 : 2);
-    }
-    const itlMs = figureOf(evidence.metrics, 'mean_itl_ms');
-    const tpotMs = figureOf(evidence.metrics, 'mean_tpot_ms');
-    const ratio = gaps > 0 ? tokens / gaps : itlMs / tpotMs;
-    if (!Number.isFinite(ratio) || ratio < (gaps > 0 ? COUNTED_RATIO : INFERRED_RATIO)) return undefined;
-    const size = ratio.toFixed(1);
-    return {
-      summary: `Each streamed chunk holds about ${size} tokens`,
-      confidence: gaps > 0 ? 'confirmed' : 'likely',
-      evidence: [
-        `Chunks came ${duration(itlMs)} apart, and a token took ${duration(tpotMs)}. A stall would raise both.`,
-        'Speculative decoding, a stream interval or a buffering proxy does this.',
-      ],
-      ruledOut: ['stream-stall'],
-      fix: 'compare servers by TPOT, and read ITL as the gap between chunks.',
-      requests: [],
-      effects: [{ figures: ['itl'], verdict: 'caution', reason: `it times chunks of ${size} tokens`, reads: 'high' }],
-    };
-  },
+function chunks({ succeeded, metrics }: Evidence): Found {
+  let [gaps, tokens] = [0, 0];
+  for (const request of succeeded) {
+    gaps += gapCountOf(request);
+    // The end-of-sequence token counts in usage, and has no text to send.
+    if (gapCountOf(request) > 0) tokens += outputTokensOf(request) - (request.finishReason === 'length' ? 1 : 2);
+  }
+  const [itlMs, tpotMs] = [figureOf(metrics, 'mean_itl_ms'), figureOf(metrics, 'mean_tpot_ms')];
+  const tokensPerChunk = gaps > 0 ? tokens / gaps : itlMs / tpotMs;
+  if (!Number.isFinite(tokensPerChunk) || tokensPerChunk < (gaps > 0 ? COUNTED_RATIO : INFERRED_RATIO))
+    return undefined;
+  return {
+    confidence: gaps > 0 ? 'confirmed' : 'likely',
+    facts: { variant: 'chunks', tokensPerChunk, itlMs, tpotMs },
+    requests: [],
+    ruledOut: ['stream-stall'],
+    effects: [{ figures: ['itl'], verdict: 'caution', reads: 'high' }],
+  };
+}
+
+/** Each token of a speculative step may have an event of its own. When most gaps are none, the median ITL is 0. */
+function bursts({ succeeded }: Evidence): Found {
+  let [gaps, instant, usualMs] = [0, 0, 0];
+  for (const request of succeeded) {
+    const digest = digestOf(request);
+    gaps += digest.count;
+    instant += digest.instant;
+    usualMs += digest.usualMs * digest.count;
+  }
+  const apartMs = usualMs / gaps;
+  if (!(instant > gaps / 2 && instant < gaps && apartMs >= MIN_APART_MS)) return undefined;
+  return {
+    confidence: 'confirmed',
+    facts: { variant: 'bursts', eventsPerBurst: gaps / (gaps - instant), apartMs },
+    requests: [],
+    ruledOut: ['stream-stall'],
+    effects: [{ figures: ['itl'], verdict: 'caution' }],
+  };
+}
+
+export const multiTokenChunks: BiasRule<ChunkFacts> = (evidence, earlier) => {
+  if (hasFound('reasoning-tokens-missed', earlier) || hasFound('proxy-buffering', earlier)) return undefined;
+  return (
+    onePiece(evidence) ?? chunks(evidence) ?? (hasFound('client-bottleneck', earlier) ? undefined : bursts(evidence))
+  );
 };

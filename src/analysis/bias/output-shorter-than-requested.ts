@@ -1,21 +1,31 @@
+import { dialectOf } from '../../dialects/index.js';
+import { hasFullAccount } from '../../record/holds.js';
 import { inputTokensOf, outputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
-import type { Claim, Effect } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import { overflowAdviceOf } from '../overflow-advice.js';
-import { percent, placeOf, plural, span, whole } from '../phrases.js';
-import type { RunRule } from '../rule.js';
-import { serverFlag } from '../server-flags.js';
-import { isDrawnBelow, lengthNoiseOf, meanTokensOf } from './totals.js';
+import type { Action, Claim, Confidence, Effect } from '../finding.js';
+import { type BiasRule, contextFor, onClient } from './rule.js';
+import { isDrawnBelow, lengthNoiseOf, meanTokensOf, rangeOf } from './totals.js';
 
-const COUNTED_SHARE = 0.95;
+type Totals = 'one-token' | 'drawn-below' | 'only-a-cap';
+
+export type OutputLengthFacts =
+  /** `neededTokens` is there when the limit was the context's. */
+  | { variant: 'cut'; outputTokens: number[]; maxTokens: number[]; neededTokens?: number }
+  | { variant: 'ended-early'; share: number; meanTokens: number; askedTokens: number; ignoreEos: boolean }
+  | { variant: Totals; meanTokens: number; askedTokens?: number };
+
+type Found = Claim<OutputLengthFacts> | undefined;
+
+export const COUNTED_SHARE = 0.95;
 /** A client that counts by tokenising the text again can be a few percent off. */
 const INFERRED_SHARE = 0.9;
+const IGNORE_EOS = onClient('--ignore-eos', true);
 
-function effectsOf(share: number, reason: string): Effect[] {
+function effectsOf(share: number): Effect[] {
   return [
-    { figures: ['e2el'], verdict: share < 0.5 ? 'invalid' : 'caution', reason, reads: 'low' },
-    { figures: ['throughput'], verdict: 'caution', reason: 'it describes shorter answers than were asked for' },
+    { figures: ['e2el'], verdict: share < 0.5 ? 'invalid' : 'caution', reads: 'low' },
+    { figures: ['throughput'], verdict: 'caution' },
   ];
 }
 
@@ -25,99 +35,75 @@ function shareOf(requests: readonly RequestRecord[]): number {
 }
 
 /** "length" before the request's own limit: the context was full, or the server has a lower limit. */
-function cutByServer({ run, succeeded }: Evidence): Claim | undefined {
-  const { kind, maxModelLen = Infinity } = run.server;
+function cutByServer({ run, succeeded }: Evidence): Found {
+  const { maxModelLen = Infinity } = run.server;
   const cut = succeeded.filter(
     ({ finishReason, usage, maxTokens = 0 }) =>
       finishReason === 'length' && (usage?.completionTokens || Infinity) < maxTokens,
   );
   const full = cut.filter((one) => (inputTokensOf(one) ?? 0) + outputTokensOf(one) >= maxModelLen - 1);
-  const share = shareOf(succeeded);
   if (full.length === 0 && !(cut.length > 0 && shareOf(cut) < COUNTED_SHARE)) return undefined;
   const requests = full.length > 0 ? full : cut;
   const needed = full.reduce((most, one) => Math.max(most, (inputTokensOf(one) ?? 0) + (one.maxTokens ?? 0)), 0);
-  const setting =
-    kind === 'llama.cpp' ? `${whole(needed)} tokens a slot (--ctx-size)` : serverFlag(kind, 'context', needed);
   return {
-    summary: `${plural(requests.length, 'answer')} ended early, at ${full.length > 0 ? "the server's context limit" : "a limit of the server's own"}`,
     confidence: 'confirmed',
-    evidence: [
-      `The server gave ${span(requests.map(outputTokensOf))} of ${span(requests.map(({ maxTokens = 0 }) => maxTokens))} tokens: ${placeOf(requests, run)}.`,
-    ],
-    fix:
-      full.length > 0
-        ? `serve with ${setting}, or ${overflowAdviceOf(run)}.`
-        : "raise the server's context size or its cap on output tokens, or lower --output-len.",
+    facts: {
+      variant: 'cut',
+      outputTokens: rangeOf(requests.map(outputTokensOf)),
+      maxTokens: rangeOf(requests.map(({ maxTokens = 0 }) => maxTokens)),
+      neededTokens: needed || undefined,
+    },
     requests,
-    effects: effectsOf(share, `the server cut ${plural(requests.length, 'answer')} short`),
+    actions: needed > 0 ? [contextFor(run.server, needed)] : [],
+    effects: effectsOf(shareOf(succeeded)),
   };
 }
 
-function endedEarly({ run: { setup, server }, succeeded, metrics, counts }: Evidence): Claim | undefined {
+function endedEarly({ run: { setup, server }, succeeded, metrics, counts }: Evidence): Found {
   // Elsewhere the limit is only a cap, and an answer may end when it likes.
   if (!setup.ignoreEos && setup.workload?.dataset !== 'random') return undefined;
   const isCounted = succeeded.some(({ maxTokens }) => maxTokens);
-  const got = meanTokensOf(metrics, 'output');
-  const share = isCounted ? shareOf(succeeded) : got / (setup.workload?.outputLen ?? Number.NaN);
+  const meanTokens = meanTokensOf(metrics, 'output');
+  const share = isCounted ? shareOf(succeeded) : meanTokens / (setup.workload?.outputLen ?? Number.NaN);
   const least = isCounted ? COUNTED_SHARE : INFERRED_SHARE - lengthNoiseOf(setup, counts.succeeded);
   if (!(share > 0 && share < least)) return undefined;
   const requests = succeeded.filter((one) => outputTokensOf(one) < (one.maxTokens ?? 0));
   const isStated = requests.some(({ usage, finishReason }) => usage?.completionTokens || finishReason === 'stop');
   // With no count of tokens, few events at the length limit are large chunks and not a short answer.
   if (!isStated && isCounted && requests.every(({ finishReason }) => finishReason === 'length')) return undefined;
-  // Neither knows ignore_eos or min_tokens.
-  const isUnforceable = server.kind === 'ollama' || server.kind === 'tgi';
+  const askedTokens = Math.round(meanTokens / share);
+  const force: Action = setup.ignoreEos ? { on: 'request', setting: 'min_tokens', value: askedTokens } : IGNORE_EOS;
   return {
-    summary: `Answers had ${percent(share)} of the tokens that were asked for`,
     confidence: isStated ? 'confirmed' : 'likely',
-    evidence: [
-      `They average ${whole(got)} tokens against ${whole(got / share)}.`,
-      ...(setup.ignoreEos ? ['The requests set ignore_eos, so the server or a gateway did not honour it.'] : []),
-    ],
-    fix: isUnforceable
-      ? 'quote the real lengths, or use prompts that ask for long answers: this server has no way to force a length.'
-      : setup.ignoreEos
-        ? `pass --extra-body '{"min_tokens": ${Math.round(got / share)}}' if the server takes it, or quote the real lengths.`
-        : 'pass --ignore-eos, and check the generated tokens in the summary.',
+    facts: { variant: 'ended-early', share, meanTokens, askedTokens, ignoreEos: Boolean(setup.ignoreEos) },
     requests,
-    effects: effectsOf(share, `answers had ${percent(share)} of the planned length`),
+    actions: dialectOf(server).canForceLength ? [force] : [],
+    effects: effectsOf(share),
   };
 }
 
-/** What another tool's totals show, where the lengths were not forced or not meant. */
-function shortTotals({ run: { setup, reported }, metrics, counts }: Evidence): Claim | undefined {
-  if (!reported) return undefined;
+/** What the totals show, where no request's limit is on record and the lengths were not forced or not meant. */
+function shortTotals({ run, metrics, counts }: Evidence): Found {
+  if (hasFullAccount(run)) return undefined;
+  const { setup } = run;
   const got = meanTokensOf(metrics, 'output');
   const asked = setup.workload?.outputLen;
-  const claimOf = (confidence: Claim['confidence'], sentence: string, fix: string): Claim => ({
-    summary: `Answers averaged ${plural(Math.round(got), 'token')}${asked ? `, not the ${whole(asked)} asked for` : ''}`,
+  const claimOf = (confidence: Confidence, variant: Totals, action: Action): Found => ({
     confidence,
-    evidence: [sentence],
-    fix,
+    facts: { variant, meanTokens: got, askedTokens: asked },
     requests: [],
-    effects: effectsOf(1, `answers had ${plural(Math.round(got), 'token')}`),
+    actions: [action],
+    effects: effectsOf(1),
   });
-  if (got === 1 && asked !== 1 && counts.succeeded > 1) {
-    const sentence = 'As many tokens as requests means that each answer stopped at its first.';
-    return claimOf(
-      asked ? 'likely' : 'possible',
-      sentence,
-      'check the output length that is sent, and pass --ignore-eos.',
-    );
-  }
+  if (got === 1 && asked !== 1 && counts.succeeded > 1)
+    return claimOf(asked ? 'likely' : 'possible', 'one-token', IGNORE_EOS);
   if (!asked || !(got > 0 && got < INFERRED_SHARE * asked)) return undefined;
   if (isDrawnBelow(setup, metrics) && got / asked > 0.8 * ((1 + (setup.workload?.rangeRatio ?? 0)) / 2)) {
-    const sentence = "That client's range ratio draws output lengths below the nominal one too.";
-    return claimOf('likely', sentence, 'pass --random-range-ratio 1 to that client, or quote the counted lengths.');
+    return claimOf('likely', 'drawn-below', onClient('--random-range-ratio', 1));
   }
   if (setup.ignoreEos || setup.workload?.dataset === 'random' || got > 0.75 * asked) return undefined;
-  return claimOf('possible', 'Without --ignore-eos that length is only a cap.', 'pass --ignore-eos to force it.');
+  return claimOf('possible', 'only-a-cap', IGNORE_EOS);
 }
 
-export const outputShorterThanRequested: RunRule = {
-  cause: 'output-shorter-than-requested',
-  title: 'answers were shorter than the test asked for',
-  signal:
-    'Under 95% of a forced output length (random prompts, or --ignore-eos), or finish reason "length" before the limit that was sent.',
-  find: (evidence) => cutByServer(evidence) ?? shortTotals(evidence) ?? endedEarly(evidence),
-};
+export const outputShorterThanRequested: BiasRule<OutputLengthFacts> = (evidence) =>
+  cutByServer(evidence) ?? shortTotals(evidence) ?? endedEarly(evidence);

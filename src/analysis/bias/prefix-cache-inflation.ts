@@ -1,11 +1,12 @@
+import { dialectOf } from '../../dialects/index.js';
+import { hasFullAccount } from '../../record/holds.js';
 import { inputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
-import type { Claim, Confidence } from '../bridge.js';
 import { openingsOf } from '../conversations.js';
 import type { Evidence } from '../evidence.js';
-import { duration, percent, plural, whole } from '../phrases.js';
-import type { RunRule } from '../rule.js';
+import type { Action, Claim, Confidence, Effect } from '../finding.js';
 import { repeatOf } from './repeated-run.js';
+import { type BiasRule, onClient } from './rule.js';
 import { figureOf, meanTokensOf } from './totals.js';
 
 const MIN_SHARE = 0.1;
@@ -14,7 +15,7 @@ const TEMPLATE_TOKENS = 48;
 /** vLLM caches whole blocks of 16 tokens, and never a prompt's last token. */
 const BLOCK_TOKENS = 16;
 /** A GPU reads a few hundred prompt tokens in the time of one decode step, which is bound by memory. */
-const FAST_TOKENS_A_STEP = 500;
+export const FAST_TOKENS_A_STEP = 500;
 
 /** Tokens that came from the cache, for each request on average. */
 interface Hits {
@@ -22,6 +23,17 @@ interface Hits {
   promptTokens: number;
   isCounter: boolean;
 }
+
+type Change = [before: number, now: number];
+
+export type PrefixCacheFacts =
+  /** `repeatedRows` is there when a short dataset is to blame, and not an earlier run. */
+  | ({ variant: 'measured'; repeatedRows?: number; ofFirstTurns: boolean } & Hits)
+  | { variant: 'fast-prefill'; promptTokens: number; ttftMs: number; decodeSteps: number }
+  | { variant: 'logged'; hitRate: number }
+  | { variant: 'faster-repeat'; earlierRun: number; medianTtftMs: Change; meanTpotMs: Change; inputTokens: number };
+
+type Found = Claim<PrefixCacheFacts> | undefined;
 
 function hitsOf({ succeeded, timeline: { change } }: Evidence, meanTokens: number): Hits | undefined {
   // vLLM leaves the count out when it is 0.
@@ -40,8 +52,11 @@ function hitsOf({ succeeded, timeline: { change } }: Evidence, meanTokens: numbe
 
 /** The requests whose prompt was new to this run. */
 function firstsOf(requests: readonly RequestRecord[]): RequestRecord[] {
-  const seen = new Set<number>();
-  return requests.filter(({ promptHash }) => promptHash === undefined || seen.size < seen.add(promptHash).size);
+  // Sorted hashes take a tenth of the memory of a set, so only those that repeat go into one.
+  const hashes = Float64Array.from(requests, ({ promptHash }) => promptHash ?? Number.NaN).sort();
+  const repeated = new Set(hashes.filter((hash, i) => hash === hashes[i + 1]));
+  const unseen = new Set(repeated);
+  return requests.filter(({ promptHash = Number.NaN }) => !repeated.has(promptHash) || unseen.delete(promptHash));
 }
 
 function isWhollyCached(request: RequestRecord): boolean {
@@ -80,126 +95,80 @@ function unintended({ run, succeeded }: Evidence, hits: Hits, firsts: RequestRec
   return [isProven ? tokens / promptTokens : 0, warm[0] === firsts[0] ? 'confirmed' : 'likely'];
 }
 
-function fixOf({ run: { setup, server } }: Evidence): string {
-  const off = {
-    'llama.cpp': `pass --extra-body '{"cache_prompt": false}'`,
-    sglang: 'serve with --disable-radix-cache',
-  }[server.kind as string];
-  const fresh =
-    setup.workload?.dataset === 'random' ||
-    setup.workload?.dataset === 'random-mm' ||
-    setup.workload?.sharedShare !== undefined
-      ? `pass a new seed, such as --seed ${(setup.seed ?? 0) + 1}`
-      : 'restart the server before each run';
-  return `${fresh}, or ${off ?? 'serve with --no-enable-prefix-caching'}.`;
+/** Either one will do: other prompts, or no cache. */
+function actionsOf({ run: { setup, server } }: Evidence): Action[] {
+  const { dataset, sharedShare } = setup.workload ?? {};
+  const isSeeded = dataset === 'random' || dataset === 'random-mm' || sharedShare !== undefined;
+  const off = dialectOf(server).remedies.noPrefixCache ?? [];
+  return isSeeded ? [onClient('--seed', (setup.seed ?? 0) + 1), ...off] : off;
 }
 
-function measuredClaim(evidence: Evidence, hits: Hits, firsts: RequestRecord[]): Claim | undefined {
+function measuredClaim(evidence: Evidence, hits: Hits, firsts: RequestRecord[], ofFirstTurns: boolean): Found {
   const [share, confidence] = unintended(evidence, hits, firsts);
-  const total = hits.cachedTokens / hits.promptTokens;
   const { repeatedRows = 0 } = evidence.run.setup.workload ?? {};
-  const padding = Math.min(total, repeatedRows / evidence.counts.planned);
+  const padding = Math.min(hits.cachedTokens / hits.promptTokens, repeatedRows / evidence.counts.planned);
   const isWarm = share >= MIN_SHARE;
   if (!isWarm && !(padding >= MIN_SHARE)) return undefined;
-  const reason = `${percent(total)} of the prompt tokens were cached`;
   return {
-    summary: `The prefix cache spared the server ${percent(total)} of the prompt tokens`,
     confidence: isWarm ? confidence : 'confirmed',
-    evidence: [
-      isWarm
-        ? 'Prompts that were new to this run were already cached, as after an earlier run of the same prompts.'
-        : `The dataset was too short, so ${plural(repeatedRows, 'request')} repeated an earlier prompt.`,
-      `By the server's ${hits.isCounter ? 'counters over this run' : 'usage'}, ${whole(hits.cachedTokens)} of ${whole(hits.promptTokens)} tokens a prompt were hits.`,
-    ],
-    fix: isWarm ? fixOf(evidence) : 'use a dataset with more prompts, or pass --no-oversample.',
+    facts: { variant: 'measured', ...hits, repeatedRows: isWarm ? undefined : repeatedRows, ofFirstTurns },
     requests: [],
+    actions: isWarm ? actionsOf(evidence) : [onClient('--no-oversample', true)],
     effects: [
-      { figures: ['ttft'], verdict: share >= 0.5 ? 'invalid' : 'caution', reason, reads: 'low' },
-      { figures: ['e2el'], verdict: 'caution', reason, reads: 'low' },
-      { figures: ['throughput'], verdict: 'caution', reason, reads: 'high' },
+      { figures: ['ttft'], verdict: share >= 0.5 ? 'invalid' : 'caution', reads: 'low' },
+      { figures: ['e2el'], verdict: 'caution', reads: 'low' },
+      { figures: ['throughput'], verdict: 'caution', reads: 'high' },
     ],
   };
 }
 
-/** A hunch, so it leaves the verdict alone. */
-function suspicion(evidence: Evidence, meanTokens: number, newShare: number): Claim | undefined {
-  const { run, metrics } = evidence;
+function fastPrefill({ run, metrics }: Evidence, promptTokens: number, newShare: number): PrefixCacheFacts | undefined {
   const ttftMs = figureOf(metrics, 'mean_ttft_ms');
-  const steps = ttftMs / figureOf(metrics, 'mean_tpot_ms');
+  const decodeSteps = ttftMs / figureOf(metrics, 'mean_tpot_ms');
   const { prefixLen = 0, sharedShare = 0 } = run.setup.workload ?? {};
-  const tokens = (meanTokens - Math.max(prefixLen, sharedShare * meanTokens)) * newShare;
-  const isFast = figureOf(metrics, 'median_ttft_ms') > 0 && tokens >= FAST_TOKENS_A_STEP * Math.max(1, steps);
+  const tokens = (promptTokens - Math.max(prefixLen, sharedShare * promptTokens)) * newShare;
+  const isFast = figureOf(metrics, 'median_ttft_ms') > 0 && tokens >= FAST_TOKENS_A_STEP * Math.max(1, decodeSteps);
   if (!isFast || run.server.prefixCaching === false) return undefined;
-  return {
-    summary: 'Prefill was so fast that the prompts may have been cached',
-    confidence: 'possible',
-    evidence: [
-      `${whole(meanTokens)} tokens took ${duration(ttftMs)}, the time of ${steps.toFixed(1)} decode steps.`,
-      "The server's cached-token counts or its /metrics would settle it.",
-    ],
-    fix: fixOf(evidence),
-    requests: [],
-    effects: [{ figures: ['ttft'], verdict: 'trusted', reason: 'unless the prompts were cached' }],
-  };
+  return { variant: 'fast-prefill', promptTokens, ttftMs, decodeSteps };
 }
 
 /** A logged rate covers the last thousand requests or so, of whatever run. Random prompts should never hit. */
-function loggedHits(evidence: Evidence): Claim | undefined {
-  const { setup, samples = [], reported } = evidence.run;
-  const { dataset, prefixLen = 0, inputLen = 1024 } = setup.workload ?? {};
-  const rate = samples.findLast(({ rates }) => rates?.prefixHitRate !== undefined)?.rates?.prefixHitRate ?? 0;
+function loggedHits({ run }: Evidence): PrefixCacheFacts | undefined {
+  const { dataset, prefixLen = 0, inputLen = 1024 } = run.setup.workload ?? {};
+  const hitRate = run.samples?.findLast(({ rates }) => rates?.prefixHitRate !== undefined)?.rates?.prefixHitRate ?? 0;
   const shared = (prefixLen + TEMPLATE_TOKENS) / (prefixLen + inputLen);
-  if (!reported || dataset !== 'random' || rate < shared + MIN_SHARE) return undefined;
-  return {
-    summary: `The log shows ${percent(rate)} prefix cache hits, on prompts that should be random`,
-    confidence: 'possible',
-    evidence: ['An earlier run with the same seed sends the same prompts. The logged rate also covers earlier runs.'],
-    fix: fixOf(evidence),
-    requests: [],
-    effects: [{ figures: ['ttft'], verdict: 'caution', reason: 'prompts may have been cached', reads: 'low' }],
-  };
+  if (dataset !== 'random' || hitRate < shared + MIN_SHARE || hasFullAccount(run)) return undefined;
+  return { variant: 'logged', hitRate };
 }
 
-/** A change of settings between the two runs could do the same, so it is only possible. */
-function fasterRepeat(evidence: Evidence): Claim | undefined {
-  const { run, metrics, earlierRuns = [] } = evidence;
+/** A change of settings between the two runs could do the same. */
+function fasterRepeat({ run, metrics, earlierRuns = [] }: Evidence): PrefixCacheFacts | undefined {
   const repeat = run.server.prefixCaching === false ? undefined : repeatOf(run, earlierRuns);
   if (!repeat) return undefined;
-  const change = (key: string): string =>
-    `from ${duration(figureOf(repeat.metrics, key))} to ${duration(figureOf(metrics, key))}`;
-  const times = figureOf(repeat.metrics, 'median_ttft_ms') / figureOf(metrics, 'median_ttft_ms');
+  const change = (key: string): Change => [figureOf(repeat.metrics, key), figureOf(metrics, key)];
   return {
-    summary: `First tokens came ${times.toFixed(1)} times sooner than in run ${repeat.number}, which may have left its prompts in the prefix cache`,
-    confidence: 'possible',
-    evidence: [
-      `The median TTFT fell ${change('median_ttft_ms')}, while TPOT went ${change('mean_tpot_ms')}.`,
-      `Both sent ${whole(figureOf(metrics, 'total_input_tokens'))} prompt tokens at the same load, and nothing shows a new seed. A restart in between would rule it out.`,
-    ],
-    fix: fixOf(evidence),
-    requests: [],
-    effects: [{ figures: ['ttft'], verdict: 'caution', reason: 'prompts may have been cached', reads: 'low' }],
+    variant: 'faster-repeat',
+    earlierRun: repeat.number,
+    medianTtftMs: change('median_ttft_ms'),
+    meanTpotMs: change('mean_tpot_ms'),
+    inputTokens: figureOf(metrics, 'total_input_tokens'),
   };
 }
 
-export const prefixCacheInflation: RunRule = {
-  cause: 'prefix-cache-inflation',
-  title: 'a warm prefix cache did part of the work',
-  signal: `Cached tokens or cache counters show over 10% hits beyond what the workload shares on purpose. With neither, a prefill of over ${FAST_TOKENS_A_STEP} tokens a decode step makes it possible.`,
-  find(all) {
-    const evidence = openingsOf(all);
-    const { succeeded, metrics } = evidence;
-    const meanTokens = meanTokensOf(metrics, 'input');
-    if (!(meanTokens > 0)) return loggedHits(evidence);
-    const hits = hitsOf(evidence, meanTokens);
-    const firsts = firstsOf(succeeded);
-    if (hits) {
-      const claim = measuredClaim(evidence, hits, firsts);
-      return claim && evidence !== all ? { ...claim, summary: `${claim.summary} of first turns` } : claim;
-    }
-    return (
-      fasterRepeat(evidence) ??
-      loggedHits(evidence) ??
-      suspicion(evidence, meanTokens, succeeded.length > 0 ? firsts.length / succeeded.length : 1)
-    );
-  },
+export const prefixCacheInflation: BiasRule<PrefixCacheFacts> = (all) => {
+  const evidence = openingsOf(all);
+  const { succeeded, metrics } = evidence;
+  const meanTokens = meanTokensOf(metrics, 'input');
+  const hits = meanTokens > 0 ? hitsOf(evidence, meanTokens) : undefined;
+  const firsts = firstsOf(succeeded);
+  if (hits) return measuredClaim(evidence, hits, firsts, evidence !== all);
+  const newShare = succeeded.length > 0 ? firsts.length / succeeded.length : 1;
+  const facts = fasterRepeat(evidence) ?? loggedHits(evidence) ?? fastPrefill(evidence, meanTokens, newShare);
+  if (!facts) return undefined;
+  // Speed alone is a hunch, so it leaves the verdict alone.
+  const effect: Effect =
+    facts.variant === 'fast-prefill'
+      ? { figures: ['ttft'], verdict: 'trusted' }
+      : { figures: ['ttft'], verdict: 'caution', reads: 'low' };
+  return { confidence: 'possible', facts, requests: [], actions: actionsOf(evidence), effects: [effect] };
 };

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
+import { voiceOf } from '../../report/words/voice.js';
+import { worded, wordedFinding } from '../../report/words/worded.js';
 import { analyse } from '../analyse.js';
 import { evidenceOf } from '../evidence.js';
-import { BIAS_RULES } from './rules.js';
+import { biasFindings } from './rules.js';
 
 const RANDOM = { dataset: 'random', inputLen: 400, outputLen: 41, tokenSource: 'server' };
 const usage = (more) => ({ usage: { promptTokens: 400, completionTokens: 41, ...more } });
@@ -148,11 +150,7 @@ test.each([
     counts: { planned: 200, succeeded: 200, failed: 0, unfinished: 0 },
     metrics: { ...SUMMARY, ...figures },
   };
-  const findings = [];
-  for (const { cause, find } of BIAS_RULES) {
-    const claim = find(evidence, findings);
-    if (claim) findings.push({ ...claim, cause });
-  }
+  const findings = biasFindings(evidence, []).map((finding) => wordedFinding(finding, voiceOf(evidence.run)));
   expect(causesOf(findings)).toEqual(causes);
   expect(JSON.stringify(findings)).not.toMatch(/NaN|undefined|Infinity/);
 });
@@ -170,14 +168,14 @@ test.each([
   [{ cores: 2, threads: [0.2, 0.97, 0.9].map(thread) }, /^the client has only 2 cores: .*--shard/],
   [{ cores: 8, threads: [0.97, 0.3, 0.3].map(thread) }, /^more workers cannot relieve the main thread: .*--shard/],
 ])('a full client is told what would relieve it (%#)', (load, fix) => {
-  const { findings } = analyse(runOf({ client: { ...IDLE, busy: 0.97, ...load } }));
+  const { findings } = worded(analyse(runOf({ client: { ...IDLE, busy: 0.97, ...load } })));
   const finding = findings.find(({ cause }) => cause === 'client-bottleneck');
   expect(finding?.fix).toMatch(fix);
   expect(finding?.evidence[0]).toMatch(/97% busy/);
 });
 
 const OLLAMA = { kind: 'ollama', maxModelLen: 390 };
-const findingOf = (given, cause) => analyse(runOf(given)).findings.find((finding) => finding.cause === cause);
+const findingOf = (given, cause) => worded(analyse(runOf(given))).findings.find((finding) => finding.cause === cause);
 
 test.each([
   ['local', 'OLLAMA_CONTEXT_LENGTH=441', 390],

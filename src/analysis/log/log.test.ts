@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { finishImport } from '../../importers/bench/finish.js';
+import { worded } from '../../report/words/worded.js';
 import { analyse } from '../analyse.js';
 
 const NOON = Date.UTC(2025, 0, 1, 12);
@@ -170,7 +171,7 @@ describe('error statuses', () => {
   });
 
   test('those too few for a finding get a note', () => {
-    const { notes } = logged([], [], { events: [answer(200, 50, 1), answer(400, 9, 2), answer(404, 2, 3)] });
+    const { notes } = worded(logged([], [], { events: [answer(200, 50, 1), answer(400, 9, 2), answer(404, 2, 3)] }));
     expect(notes.find(({ id }) => id === 'stray-errors').text).toMatch(
       /: 2 with HTTP 404 .first at server.log line 3.\.$/,
     );

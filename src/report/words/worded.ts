@@ -2,9 +2,11 @@
 import type { Analysis } from '../../analysis/analyse.js';
 import { isBridged } from '../../analysis/bridge.js';
 import { type CauseId, FIGURES, type Figure, type Finding, type Kind } from '../../analysis/finding.js';
+import type { Note } from '../../analysis/notes.js';
 import type { Ground, Trust } from '../../analysis/trust.js';
 import { BIAS_WORDS } from './bias/table.js';
 import { FAILURE_WORDS } from './failure/table.js';
+import { noteText } from './notes.js';
 import { SLOW_WORDS } from './slow/table.js';
 import { type It, type Voice, voiceOf, type Words } from './voice.js';
 
@@ -32,6 +34,7 @@ export interface WordedTrust extends Trust {
 
 export interface Worded extends Analysis {
   findings: WordedFinding[];
+  notes: (Note & { text: string })[];
   trust: Record<Figure, WordedTrust>;
 }
 
@@ -65,6 +68,8 @@ function reasonOf(ground: Ground, it: It, voice: Voice): string {
   if (ground === 'no-tokens') return 'this backend generates no tokens';
   if (ground === 'no-success') return 'no request succeeded';
   if (ground === 'not-given') return `the evidence does not give ${it === ONE ? 'it' : 'them'}`;
+  if (ground === 'too-fast') return 'no server is that fast';
+  if (ground === 'over-the-cap') return 'the concurrency and the latency do not allow so many requests a second';
   if (ground === 'streamed-only') return `${it('cover')} only the streamed requests`;
   const { finding, effect } = ground;
   const included =
@@ -89,6 +94,7 @@ export function worded(analysis: Analysis): Worded {
   return {
     ...analysis,
     findings: analysis.findings.map((finding) => wordedFinding(finding, voice)),
+    notes: analysis.notes.map((note) => ({ ...note, text: noteText(note, analysis.run) })),
     trust: Object.fromEntries(trust),
   };
 }

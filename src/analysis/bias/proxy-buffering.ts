@@ -1,0 +1,98 @@
+import { digestOf } from '../../record/digest.js';
+import { gapCountOf } from '../../record/outcome.js';
+import type { RequestRecord } from '../../record/request.js';
+import type { ClientLoad } from '../../record/run.js';
+import type { Evidence } from '../evidence.js';
+import type { Claim, Confidence, Effect } from '../finding.js';
+import { ttftMsOf } from '../latency.js';
+import { median } from '../statistics.js';
+import { bufferingOf, isBuffered, MIN_BURST } from './buffered.js';
+import { FULL } from './client-bottleneck.js';
+import type { BiasRule } from './rule.js';
+import { figureOf, meanTokensOf } from './totals.js';
+
+/** Times and sizes are medians over the streams that were held back. */
+export type BufferingFacts =
+  | { variant: 'whole'; streams: number; events: number; waitMs: number }
+  | { variant: 'blocks'; streams: number; blockEvents: number; apartMs: number }
+  | { variant: 'totals'; meanTokens: number; waitMs: number; itlMs: number };
+
+/** A stall holds back the few streams that it meets. A buffer holds back all that pass through it. */
+export const MIN_SHARE = 0.25;
+const MIN_SURE = 3;
+/** A client in Python takes under this to parse an event that has already arrived. */
+const PARSE_MS = 0.25;
+/** A client reads what piled up within this long of waking. */
+const WAKING_MS = 50;
+
+/** A client that stood still finds a stream's first events waiting for it, all together. */
+function wasReadLate({ firstTokenMs = 0 }: RequestRecord, client: ClientLoad | undefined): boolean {
+  const pauses = client?.pauses ?? [];
+  return pauses.some(({ atMs, durationMs }) => firstTokenMs >= atMs && firstTokenMs <= atMs + durationMs + WAKING_MS);
+}
+
+function claimOf(
+  confidence: Confidence,
+  facts: BufferingFacts,
+  requests: RequestRecord[],
+  verdict: Effect['verdict'],
+): Claim<BufferingFacts> {
+  return {
+    confidence,
+    facts,
+    requests,
+    actions: [{ on: 'gateway', setting: 'proxy_buffering', value: 'off' }],
+    ruledOut: requests.length > 0 ? ['stream-stall', 'multi-token-chunks'] : [],
+    effects: [
+      { figures: ['ttft'], verdict, reads: 'high' },
+      { figures: ['tpot'], verdict, reads: 'low' },
+      { figures: ['itl'], verdict },
+    ],
+  };
+}
+
+/** Hidden reasoning also leaves a TPOT near 0, but the events that do come are a step apart. */
+function fromTotals({ metrics }: Evidence): Claim<BufferingFacts> | undefined {
+  const [waitMs, itlMs] = [figureOf(metrics, 'mean_ttft_ms'), figureOf(metrics, 'mean_itl_ms')];
+  const meanTokens = meanTokensOf(metrics, 'output');
+  const isInstant = itlMs > 0 && itlMs < PARSE_MS && figureOf(metrics, 'mean_tpot_ms') < PARSE_MS;
+  if (!isInstant || !(meanTokens >= MIN_BURST && waitMs >= 20 * meanTokens * itlMs)) return undefined;
+  return claimOf('likely', { variant: 'totals', meanTokens, waitMs, itlMs }, [], 'invalid');
+}
+
+export const proxyBuffering: BiasRule<BufferingFacts> = (evidence) => {
+  const { run, succeeded } = evidence;
+  if (!succeeded.some(gapCountOf)) return fromTotals(evidence);
+  const client = run.end?.client;
+  const streams = succeeded.filter((request) => gapCountOf(request) + 1 >= MIN_BURST);
+  const requests = streams.filter((request) => isBuffered(request) && !wasReadLate(request, client));
+  if (requests.length === 0 || requests.length < Math.max(MIN_SHARE * streams.length, Math.min(2, streams.length)))
+    return undefined;
+
+  const blocks = requests.filter((request) => bufferingOf(request) === 'blocks');
+  const waitMs = median(requests.map((request) => ttftMsOf(request) ?? 0));
+  const facts: BufferingFacts =
+    blocks.length >= requests.length / 2
+      ? {
+          variant: 'blocks',
+          streams: streams.length,
+          blockEvents: median(blocks.map((request) => digestOf(request).largestBurst)),
+          apartMs: median(blocks.map(digestOf).map(({ decodeMs, count, instant }) => decodeMs / (count - instant))),
+        }
+      : { variant: 'whole', streams: streams.length, events: median(requests.map(gapCountOf)) + 1, waitMs };
+  // A client that is full or late makes such bursts by itself.
+  const heldMs = facts.variant === 'blocks' ? facts.apartMs : waitMs;
+  if (client && (client.busy >= FULL || client.meanLagMs >= heldMs / 4)) return undefined;
+
+  // A stall before the first token would release the streams of one moment, and no others.
+  const firsts = requests.map(({ firstTokenMs = 0 }) => firstTokenMs);
+  const isOneMoment = firsts.every((atMs) => Math.abs(atMs - (firsts[0] as number)) <= WAKING_MS);
+  if (isOneMoment && requests.length < streams.length) return undefined;
+  const isSure = requests.length >= MIN_SURE && !isOneMoment;
+  return claimOf(
+    isSure ? 'confirmed' : 'likely',
+    facts,
+    requests,
+    requests.length >= streams.length / 2 ? 'invalid' : 'caution',
+  );
+};
