@@ -28,6 +28,8 @@ const MIN_TOKENS = 64;
 const UNCOUNTED_TOKENS = 2;
 /** A run's first and last scrapes lie this close to it. */
 const EDGE_MS = 2000;
+/** Counters that come through Prometheus may be two of its scrapes behind. */
+const STALE_MS = 30_000;
 /** A gauge is set at a step's end, and read some time before its sample is stamped. */
 const GAUGE_LAG_MS = 500;
 
@@ -73,6 +75,13 @@ function isAnotherServer(points: readonly Point[], ours: readonly RequestRecord[
   return votes > 0;
 }
 
+/** The most tokens between two scrapes. An excess that fits into one step may be a switch to a busier replica. */
+function largestStepOf(points: readonly Point[]): number {
+  const stepOf = ({ atMs, sinceMs = atMs, generationTokensPerSecond = 0 }: Point): number =>
+    Math.round((generationTokensPerSecond * (atMs - sinceMs)) / 1000);
+  return points.reduce((most, point) => Math.max(most, stepOf(point)), 0);
+}
+
 export const otherTraffic: BiasRule<OtherTrafficFacts> = (evidence) => {
   const { run, succeeded } = evidence;
   if (succeeded.length === 0 || !run.samples || !holdsAllOurs(run)) return undefined;
@@ -80,12 +89,12 @@ export const otherTraffic: BiasRule<OtherTrafficFacts> = (evidence) => {
   const samples = run.samples.filter(({ atMs, untimed }) => !untimed && atMs >= fromMs && atMs <= toMs);
   const { points, change } = samples.length === run.samples.length ? evidence.timeline : timelineOf(samples);
   const [first, last] = [points[0], points.at(-1)];
-  if (!first || !last || change.sinceStart) return undefined;
+  // Behind a balancer each scrape may reach another replica, so the totals jump and fall.
+  if (!first || !last || change.sinceStart || change.restarts > 0) return undefined;
 
-  // A request that a scrape cuts through counts in full. Counters may also be a scrape or two behind.
+  // A request that a scrape cuts through counts in full.
   const ours = run.requests.filter(
-    (one) =>
-      one.startMs !== undefined && (outcomeOf(one) !== 'succeeded' || (one.endMs ?? 0) >= first.atMs - 15 * EDGE_MS),
+    (one) => one.startMs !== undefined && (outcomeOf(one) !== 'succeeded' || (one.endMs ?? 0) >= first.atMs - STALE_MS),
   );
   let [sent, seenTokens, mostTokens] = [0, 0, 0];
   for (const request of ours) {
@@ -112,7 +121,8 @@ export const otherTraffic: BiasRule<OtherTrafficFacts> = (evidence) => {
   const hasAllTokens = (run.end !== undefined && !run.setup.watched) || !dialectOf(run.server).countsEveryStep;
   const hasMoreTokens = tokens - mostTokens >= Math.max(MIN_TOKENS, MIN_SHARE * mostTokens);
   if (!hasMoreRequests && !(hasMoreTokens && hasAllTokens && !isFromBefore)) return undefined;
-  if (isAnotherServer(points, ours)) return undefined;
+  const isOneJump = isPooling(run.setup) ? points.length < 4 : largestStepOf(points) >= tokens - seenTokens;
+  if ((isOneJump && !isSeen) || isAnotherServer(points, ours)) return undefined;
 
   const mostAtOnce = surplus.reduce((most, count) => Math.max(most, count), 0);
   // An app's latencies are what its users met, whoever else was there.

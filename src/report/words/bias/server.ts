@@ -79,7 +79,7 @@ export const otherTraffic: Words<OtherTrafficFacts> = {
         requests && `It finished ${plural(requests.server, 'request')}, and at most ${whole(requests.ours)} ${ours}.`,
         outputTokens &&
           `It generated ${whole(outputTokens.server)} tokens, and ${whole(outputTokens.ours)} ${isApp ? 'went through the proxy' : 'reached this test'}.`,
-        mostAtOnce !== undefined && `It held up to ${plural(mostAtOnce, 'other request')} at once.`,
+        mostAtOnce !== undefined && `At one moment it held at least ${plural(mostAtOnce, 'other request')}.`,
         "They are another client's, or the retries of a gateway.",
       ],
       fix: isApp
