@@ -15,7 +15,9 @@ export function namesSimulation({ run, known }: Analysis): boolean {
 
 /** The one line for evidence in which nothing is wrong. It claims no more than the evidence shows. */
 export function calmLineOf({ run, known, metrics }: Analysis): string | undefined {
-  if (run.setup.watched) return watchedLineOf(run, known.succeeded ?? 0);
+  // Nothing can be said for requests that a watch counted and no longer holds.
+  if (run.setup.watched)
+    return run.requests.length < (known.planned ?? 0) ? undefined : watchedLineOf(run, known.succeeded ?? 0);
   const noDoubt = 'no fault or bias was found.';
   if (known.succeeded && known.failed === 0) {
     const where = run.server.simulated ? ' (simulated server)' : '';

@@ -10,7 +10,6 @@ import { median } from '../statistics.js';
 import type { Point } from '../timeline.js';
 import type { Case, Sampled } from './case.js';
 import { highest, type Range, rangeOf } from './queues.js';
-import { MIN_SERIES } from './waiting.js';
 
 /** More than these with no new prompt are a batch that is draining. */
 const FEW_RUNNING = 8;
@@ -24,6 +23,8 @@ const LONG_MS = 60_000;
 const VERY_LONG_MS = 180_000;
 /** Of the server's other answers, this share sets what is usual. */
 const USUAL_SHARE = 0.75;
+/** Fewer answers set no standard. */
+const MIN_ANSWERS = 3;
 /** Times the usual length, which is a bucket's upper bound and so errs high. */
 const BEYOND_USUAL = 2.5;
 /** Times the median, at which a finished answer stands apart. */
@@ -105,7 +106,7 @@ function usualTokensOf({ toMs }: Decode, engine: string | undefined, { samples =
   const totals = noTotals();
   addGrowth(totals, hasReset(first, last) ? undefined : first, last);
   const { count = 0, buckets = [] } = totals.histograms.generationTokens ?? {};
-  return count < MIN_SERIES ? undefined : buckets.find(([, below]) => below >= USUAL_SHARE * count)?.[0];
+  return count < MIN_ANSWERS ? undefined : buckets.find(([, below]) => below >= USUAL_SHARE * count)?.[0];
 }
 
 function isNotable(decode: Decode, all: readonly Point[], run: Run): boolean {

@@ -303,9 +303,10 @@ describe('runaways', () => {
   });
 
   test.each([
-    [1000, 45, POSSIBLE],
-    [5000, 90, []],
-  ])('where most answers have up to %i tokens, %i s at 100 a second', (usual, seconds, causes) => {
+    [20, 1000, 45, POSSIBLE],
+    [20, 5000, 90, []],
+    [1, 5000, 90, POSSIBLE],
+  ])('where most of %i answers have up to %i tokens, %i s at 100 a second', (answers, usual, seconds, causes) => {
     const lengths = (count: number) => ({
       count,
       sum: 0,
@@ -314,7 +315,7 @@ describe('runaways', () => {
         [usual, count],
       ],
     });
-    const histograms = (second: number) => ({ histograms: { generationTokens: lengths(second > 2 ? 20 : 0) } });
+    const histograms = (second: number) => ({ histograms: { generationTokens: lengths(second > 2 ? answers : 0) } });
     expect(named(scrapes([...busy, ...decoding(seconds)], histograms))).toEqual(causes);
   });
 
@@ -355,6 +356,8 @@ describe('a bare summary', () => {
     [{}, []],
     [ttft(5000), ['queue-overload possible']],
     [{ ...ttft(5000), total_input_tokens: 2_000_000 }, []],
+    [{ ...ttft(5000), request_throughput: 0.3 }, []],
+    [{ ...ttft(1500), total_input_tokens: 20_000 }, []],
     [{ ...ttft(5000), mean_tpot_ms: 400 }, ['queue-overload possible']],
     [{ mean_itl_ms: 60, p99_itl_ms: 600 }, ['prefill-interference possible']],
     [{ mean_itl_ms: 60, p99_itl_ms: 600, total_input_tokens: 10_000 }, []],
@@ -362,6 +365,10 @@ describe('a bare summary', () => {
     [{ mean_itl_ms: 150, median_itl_ms: 100, p99_itl_ms: 400 }, []],
   ])('with %o', (change, causes) => {
     expect(named(summary(change))).toEqual(causes);
+  });
+
+  test('a few long answers make a run outlast its sending too, with no wait to match', () => {
+    expect(named(summary(ttft(1500), { requestRate: 10 }))).toEqual([]);
   });
 
   test('a run that outlasts its sending is told a rate that the server can take', () => {

@@ -17,6 +17,12 @@ const API_PROCESSES = 4;
 const USUAL_POOL = 100;
 /** Some of a pool's connections are always between requests. */
 const FLAT_SHARE = 0.97;
+/** Under a backlog the median request waits for about half of the overrun. Less than half of that is no backlog. */
+const OVERRUN_SHARE = 0.25;
+/** Fewer requests without a token may all be in their own prefill. */
+const MIN_WAITING = 3;
+/** A distant or cold server can take this long for a first token with no queue. */
+const LONG_TTFT_MS = 2000;
 /** Prompt tokens that even a slow GPU prefills in the time of one decode step. */
 const PREFILL_PER_STEP = 20;
 /** A longer mean step is itself stretched by prefills, and says nothing of their speed. */
@@ -83,7 +89,7 @@ export function fullPool({ run: { setup, server }, timeline, counts }: Sampled):
 const promptTokensOf = ({ metrics, counts }: Sampled): number =>
   (metrics.total_input_tokens ?? 0) / Math.max(1, counts.succeeded);
 
-/** A backlog makes the run outlast its sending, and the median request waits for about half of that overrun. */
+/** A backlog makes the run outlast its sending. */
 function backlogOf({ run: { setup }, metrics, counts }: Sampled): TotalsFacts | undefined {
   const { request_throughput: servedRate, median_ttft_ms: medianTtftMs, duration: seconds } = metrics;
   const offeredRate = setup.requestRate;
@@ -91,7 +97,7 @@ function backlogOf({ run: { setup }, metrics, counts }: Sampled): TotalsFacts | 
   const sendingSeconds = counts.planned / offeredRate;
   const overrunMs = (seconds - sendingSeconds) * 1000;
   const isBehind = servedRate < SHORT_SHARE * offeredRate && sendingSeconds < SHORT_SHARE * seconds;
-  if (!isBehind || medianTtftMs < Math.max(LONG_QUEUE_MS, overrunMs / 2 / 2)) return undefined;
+  if (!isBehind || medianTtftMs < Math.max(LONG_QUEUE_MS, OVERRUN_SHARE * overrunMs)) return undefined;
   return { variant: 'backlog', offeredRate, servedRate, overrunMs, medianTtftMs };
 }
 
@@ -109,7 +115,7 @@ function littleOf(sampled: Sampled): TotalsFacts | undefined {
   const waiting = (servedRate * meanTtftMs) / 1000;
   const stepMs = Math.min(metrics.median_tpot_ms ?? metrics.mean_tpot_ms ?? 0, SLOWEST_STEP_MS);
   const prefillMs = (promptTokensOf(sampled) / PREFILL_PER_STEP) * stepMs;
-  if (waiting < MIN_SERIES || medianTtftMs < Math.max(2 * LONG_QUEUE_MS, prefillMs)) return undefined;
+  if (waiting < MIN_WAITING || medianTtftMs < Math.max(LONG_TTFT_MS, prefillMs)) return undefined;
   return { variant: 'little', servedRate, meanTtftMs, medianTtftMs, waiting };
 }
 

@@ -6,6 +6,7 @@ import { tempDir } from '../../../test/support/cli.js';
 import { PHASES } from '../../analysis/lanes.js';
 import { encodeEntry, HEADER_LINE } from '../../record/format.js';
 import type { RequestRecord } from '../../record/request.js';
+import { calmLineOf } from '../../report/calm.js';
 import { createWatch } from '../../watch/start.js';
 import { MAX_REQUESTS } from '../../watch/window.js';
 import type { Mark } from '../../web/live-state.js';
@@ -166,4 +167,9 @@ test.each([true, false])('the last totals cover failures that have left the memo
   expect(analysis.metrics).toMatchObject({ failed: 7, total_output_tokens: 10_006, duration: 7 });
   expect(analysis.findings.map(({ cause }) => cause)).toEqual(['auth-rejected']);
   expect(remarks.length > 0).toBe(!hasRecord);
+  if (hasRecord) return;
+  await world.pass(60, 30);
+  const later = await world.report({ hasRecord });
+  expect(later.remarks.at(-1)).toMatch(/^Earlier: 7 of 7 requests failed/);
+  expect(calmLineOf(later.analysis)).toBeUndefined();
 });
