@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { FAILURE_RULES } from '../src/analysis/failure/rules.js';
 import { CAUSE_IDS } from '../src/analysis/finding.js';
-import { SLOW_RULES } from '../src/analysis/slow/rules.js';
 import { WORDS } from '../src/report/words/worded.js';
 
 const INTRO = `# Causes
@@ -31,7 +30,7 @@ function section(heading, kind, bridged) {
 test('docs/causes.md says what the rules say', async () => {
   const sections = [
     section('Why a request failed', 'failure', FAILURE_RULES),
-    section('Why a request was slow', 'slow', SLOW_RULES),
+    section('Why a request was slow', 'slow', []),
     section("Why a run's numbers mislead", 'bias', []),
   ];
   await expect([INTRO, ...sections].join('\n')).toMatchFileSnapshot('../docs/causes.md');

@@ -8,7 +8,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import OpenAI from 'openai';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { findSlow } from '../src/analysis/slow/find-slow.js';
+import { analyse } from '../src/analysis/analyse.js';
 import { outcomeOf, tokenEventsOf } from '../src/record/outcome.js';
 import type { RequestRecord } from '../src/record/request.js';
 import { requestFault } from '../src/record/shape.js';
@@ -290,7 +290,7 @@ describe('recording', () => {
       };
       return { ...record, ...times, gapsMs: Float32Array.of(10), endMs: startMs + waitMs + 10 };
     });
-    const slowOf = (all: RequestRecord[]) => findSlow(all, { setup: { watched: true }, server: {}, requests: all });
+    const slowOf = (all: RequestRecord[]) => analyse({ setup: { watched: true }, server: {}, requests: all }).slow;
     expect(slowOf(requests)).toEqual([]);
     expect(slowOf(requests.map((request) => ({ ...request, modelHash: 1 })))).toHaveLength(2);
   });

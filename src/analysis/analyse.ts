@@ -1,16 +1,13 @@
-import { isPooling } from '../record/pooling.js';
 import type { Run } from '../record/run.js';
 import { biasFindings } from './bias/rules.js';
-import { asEarlier, bridged, isBridged } from './bridge.js';
+import { bridged, isBridged } from './bridge.js';
 import { type Estimates, estimatesOf } from './estimates.js';
 import { type Evidence, evidenceOf } from './evidence.js';
 import { failureFindings } from './failure/rules.js';
 import type { Figure, Finding } from './finding.js';
 import { type Note, notesOf } from './notes.js';
-import { wordedForPooling } from './pooled.js';
 import { worstFirst } from './rank.js';
-import { slowFindings } from './slow/findings.js';
-import { overdueFindings } from './slow/overdue.js';
+import { slowFindings } from './slow/rules.js';
 import { type Trust, trustOf } from './trust.js';
 import { wordedForApp } from './watched.js';
 
@@ -33,18 +30,15 @@ export function analyseInOrder(runs: readonly Run[]): Analysis[] {
 
 function analysisOf({ earlierRuns, ...evidence }: Evidence): Analysis {
   const failures = failureFindings(evidence).map(bridged);
-  const found = [...failures, ...slowFindings(evidence, asEarlier(failures)).map(bridged)];
   const { watched } = evidence.run.setup;
-  const findings = watched
-    ? [...found, ...overdueFindings(evidence, asEarlier(found)).map(bridged)].map((one) =>
-        isBridged(one) ? bridged(wordedForApp(one)) : one,
-      )
-    : found;
+  const findings = [
+    ...failures.map((one) => (watched && isBridged(one) ? bridged(wordedForApp(one)) : one)),
+    ...slowFindings(evidence, failures),
+  ];
   findings.push(...biasFindings({ ...evidence, earlierRuns }, findings));
-  const pooled = (one: Finding): Finding => (isBridged(one) ? bridged(wordedForPooling(one)) : one);
   return {
     ...evidence,
-    findings: worstFirst(isPooling(evidence.run.setup) ? findings.map(pooled) : findings, evidence),
+    findings: worstFirst(findings, evidence),
     notes: notesOf(evidence, findings),
     trust: trustOf(evidence, findings),
     estimates: estimatesOf(evidence),

@@ -6,13 +6,13 @@ import { plannedIndexes } from '../record/share.js';
 import { type Counts, type KnownCounts, knownCountsOf, leastCountsOf } from './counts.js';
 import { type Failure, failureOf } from './failure/failure.js';
 import { loggedFailuresOf, printedFailuresOf, withLoggedWords } from './failure/loose.js';
+import { type Ledger, ledgerOf } from './ledger/ledger.js';
 import { type Metrics, metricsOf } from './metrics.js';
-import { findSlow } from './slow/find-slow.js';
-import type { SlowRequest } from './slow/slow-request.js';
+import { type Verdicts, verdictsOf } from './slow/verdicts.js';
 import { type Timeline, timelineOf } from './timeline.js';
 
 /** A run, sorted out once for every rule to read. */
-export interface Evidence {
+export interface Evidence extends Verdicts {
   run: Run;
   /** The runs before it in the same report. */
   earlierRuns?: readonly Run[];
@@ -21,8 +21,7 @@ export interface Evidence {
   succeeded: RequestRecord[];
   /** The measured requests that failed, or the check that kept the run from starting. With neither, loose ones. */
   failures: Failure[];
-  /** The measured requests that were slower than comparable ones, in plan order. */
-  slow: SlowRequest[];
+  ledger: Ledger;
   /** The least that each count can be, for arithmetic. What is reported comes from `known`. */
   counts: Counts;
   known: KnownCounts;
@@ -74,15 +73,18 @@ export function evidenceOf(run: Run): Evidence {
   const succeeded = measured.filter((request) => outcomeOf(request) === 'succeeded');
   const failed = measured.filter((request) => outcomeOf(request) === 'failed');
   const known = knownCountsOf(run, measured);
+  const timeline = timelineOf(run.samples ?? []);
+  const ledger = ledgerOf(run, measured, timeline);
   return {
     run,
     measured,
     succeeded,
     failures: failuresOf(run, failed),
-    slow: findSlow(measured, run),
+    ledger,
+    ...verdictsOf(ledger, run.end?.client?.p99LagMs),
     counts: leastCountsOf(known),
     known,
     metrics: metricsOf(run),
-    timeline: timelineOf(run.samples ?? []),
+    timeline,
   };
 }

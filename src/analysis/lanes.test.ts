@@ -30,7 +30,7 @@ describe('lanesOf', () => {
   });
 
   it("places a slow request's stall", () => {
-    const slow = { excessMs: { queue: 0 }, stalls: [{ atMs: 1140, durationMs: 100 }] };
+    const slow = { excessMs: { queue: 0 }, stalls: [{ fromMs: 1140, toMs: 1240 }] };
     expect(laneOf(ENDED, { slow })).toMatchObject({
       phases: 'prefill 100 decode 40 stall 100 decode 60',
       flags: FLAGS.slow,

@@ -1,12 +1,12 @@
 // Each request's time as a run of phases, for the timeline. Columns, since a report may hold 100,000 of them.
-import { outcomeOf, outputTokensOf, tokenEventsOf } from '../record/outcome.js';
+import { digestOf } from '../record/digest.js';
+import { gapCountOf, outcomeOf, outputTokensOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import type { Setup } from '../record/run.js';
 import type { Analysis } from './analyse.js';
 import type { Evidence } from './evidence.js';
-import { waitsOf } from './slow/load/waits.js';
+import { lastTokenMsOf } from './latency.js';
 import type { SlowRequest } from './slow/slow-request.js';
-import { timingOf } from './slow/timing.js';
 
 /** No token tells the phases apart in `silent`, where none has come, or in `whole`, where the answer came at once. */
 export const PHASES = [
@@ -41,24 +41,20 @@ const QUEUE_CAUSES = ['queue-overload', 'kv-cache-pressure'];
 
 const tenths = (ms: number) => Math.round(ms * 10) / 10;
 
-function loopStartMsOf(request: RequestRecord, slow?: SlowRequest): number {
-  const events = tokenEventsOf(request);
-  const event =
-    request.loop?.startToken ?? (slow?.runaway && (slow.runaway.startToken * events) / outputTokensOf(request));
-  if (event === undefined || request.firstTokenMs === undefined) return Infinity;
-  return request.gapsMs?.subarray(0, event).reduce((atMs, gapMs) => atMs + gapMs, request.firstTokenMs) ?? Infinity;
-}
-
 function laneOf(request: RequestRecord, setup: Setup, slow?: SlowRequest, nowMs?: number, waitMs?: number) {
   const { startMs, endMs, dueMs, serverTimings } = request;
   if (startMs === undefined) return undefined;
-  const timing = timingOf(request, setup);
+  const { firstTokenMs } = request;
+  const lastTokenMs = lastTokenMsOf(request);
+  const { pauses, loop } = digestOf(request);
+  const isLooping = request.loop !== undefined || (slow?.cause === 'runaway-generation' && loop !== undefined);
+  const cameWhole = gapCountOf(request) === 0 && (outputTokensOf(request) > 1 || request.unstreamed === true);
   const outcome = outcomeOf(request);
   const isRunning = nowMs !== undefined && endMs === undefined;
   const isPaced = Number.isFinite(setup.requestRate) || setup.rampUp !== undefined;
   const fromMs = isPaced ? Math.min(dueMs ?? startMs, startMs) : startMs;
-  const toMs = endMs ?? nowMs ?? timing?.lastTokenMs ?? startMs;
-  const loopMs = loopStartMsOf(request, slow);
+  const toMs = endMs ?? nowMs ?? lastTokenMs ?? startMs;
+  const loopMs = (firstTokenMs ?? Infinity) + (isLooping && loop ? loop.fromMs : Infinity);
   const spans: number[] = [];
   let atMs = tenths(fromMs);
   const until = (phase: LanePhase, untilMs: number) => {
@@ -77,18 +73,24 @@ function laneOf(request: RequestRecord, setup: Setup, slow?: SlowRequest, nowMs?
   const connectedMs = request.connectedMs ?? startMs;
   // Under a millisecond or two, the client's share is noise that would only swell the report.
   if (connectedMs - fromMs >= 2) until('client-wait', connectedMs);
-  if (timing && (!timing.cameWhole || serverTimings?.prefillMs !== undefined)) {
-    const firstTokenMs = timing.cameWhole ? toMs - (serverTimings?.decodeMs ?? 0) : timing.firstTokenMs;
+  if (
+    firstTokenMs !== undefined &&
+    lastTokenMs !== undefined &&
+    (!cameWhole || serverTimings?.prefillMs !== undefined)
+  ) {
+    const firstMs = cameWhole ? toMs - (serverTimings?.decodeMs ?? 0) : firstTokenMs;
     const queueMs = serverTimings?.queueMs ?? waitMs ?? slow?.excessMs.queue ?? 0;
-    if (queueMs >= 1) until('queue', Math.min(connectedMs + queueMs, firstTokenMs));
-    until('prefill', firstTokenMs);
-    const stalls = slow?.stalls ?? (isRunning ? timing.stalls.filter(({ gapMs }) => gapMs >= LIVE_STALL_MS) : []);
-    for (const stall of stalls) {
-      generateUntil(stall.atMs);
-      until('stall', stall.atMs + stall.durationMs);
+    if (queueMs >= 1) until('queue', Math.min(connectedMs + queueMs, firstMs));
+    until('prefill', firstMs);
+    const silences = (isRunning ? pauses : [])
+      .filter(({ gapMs }) => gapMs >= LIVE_STALL_MS)
+      .map(({ fromMs, toMs }) => ({ fromMs: firstMs + fromMs, toMs: firstMs + toMs }));
+    for (const stall of slow?.stalls ?? silences) {
+      generateUntil(stall.fromMs);
+      until('stall', stall.toMs);
     }
-    const isSilent = outcome === 'failed' || (outcome === 'unfinished' && toMs - timing.lastTokenMs >= LIVE_STALL_MS);
-    generateUntil(isSilent ? timing.lastTokenMs : toMs);
+    const isSilent = outcome === 'failed' || (outcome === 'unfinished' && toMs - lastTokenMs >= LIVE_STALL_MS);
+    generateUntil(isSilent ? lastTokenMs : toMs);
     until(outcome === 'failed' ? 'failed' : 'stall', toMs);
   } else until(outcome === 'failed' ? 'failed' : outcome === 'succeeded' ? 'whole' : 'silent', toMs);
 
@@ -96,20 +98,22 @@ function laneOf(request: RequestRecord, setup: Setup, slow?: SlowRequest, nowMs?
     (isRunning ? FLAGS.running : 0) +
     (slow ? FLAGS.slow : 0) +
     (outcome === 'failed' ? FLAGS.failed : 0) +
-    (request.loop || slow?.runaway ? FLAGS.loop : 0) +
+    (isLooping ? FLAGS.loop : 0) +
     (request.loop?.stopped ? FLAGS.stopped : 0);
   return { startMs: tenths(fromMs), spans, flags };
 }
 
-/** The waits that a finding puts down to the server's queue. Peers that all queued show no excess over each other. */
+/** The waits that a finding puts down to the server's queue, also those too short to make a request slow. */
 export function queueWaitsOf(analysis: Analysis): Map<RequestRecord, number> {
   const queued = new Set(
     analysis.findings.flatMap(({ cause, confidence, requests }) =>
       QUEUE_CAUSES.includes(cause) && confidence !== 'possible' ? requests : [],
     ),
   );
-  const waits = queued.size > 0 ? waitsOf(analysis).filter(({ stream }) => queued.has(stream.request)) : [];
-  return new Map(waits.map(({ stream, waitMs }) => [stream.request, waitMs]));
+  const waits = analysis.struck.filter(
+    ({ request, cause, part }) => part === 'queue' && QUEUE_CAUSES.includes(cause) && queued.has(request),
+  );
+  return new Map(waits.map(({ request, lostMs }) => [request, lostMs]));
 }
 
 /** With `nowMs`, a request that has no end is still running, and its lane reaches that moment. */

@@ -48,7 +48,7 @@ function named(noun: string, values: number[]): string {
 }
 
 /** Where to find these requests: "prompts.jsonl lines 3 and 7", or "requests 2 and 6" when no file has them. */
-export function placeOf(requests: readonly RequestRecord[], run: Run): string {
+export function placeOf(requests: readonly Pick<RequestRecord, 'index' | 'line' | 'item'>[], run: Run): string {
   const lines = requests.flatMap((request) => request.line ?? []);
   if (lines.length < requests.length)
     return named(

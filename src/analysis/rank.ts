@@ -11,15 +11,13 @@ function tierOf({ kind, confidence, requests, effects = [] }: Finding, planned: 
 }
 
 /** Failures by their number, slowdowns by the time lost, then what only misleads. Ties keep the order of the rules. */
-export function worstFirst(findings: Finding[], { counts, slow }: Evidence): Finding[] {
-  const extraMs = new Map(slow.map((one) => [one.request, one.extraMs]));
-  const harmOf = ({ kind, requests }: Finding): number => {
+export function worstFirst(findings: Finding[], { counts, struck }: Evidence): Finding[] {
+  const harmOf = ({ kind, cause, requests, span }: Finding): number => {
     if (kind !== 'slow') return kind === 'failure' ? requests.length : 0;
-    // A cause that slows the whole run slows the peers too, so no excess measures it.
-    const isRunWide = requests.length === 0 || requests.some((request) => !extraMs.has(request));
-    return isRunWide
-      ? Number.MAX_VALUE
-      : requests.reduce((totalMs, request) => totalMs + (extraMs.get(request) ?? 0), 0);
+    // An episode with no request in view struck all that the server held.
+    if (requests.length === 0 || !span) return Number.MAX_VALUE;
+    const own = struck.filter((one) => one.cause === cause && one.fromMs >= span.fromMs && one.fromMs <= span.toMs);
+    return own.reduce((totalMs, { lostMs }) => totalMs + lostMs, 0);
   };
   return findings
     .map((finding) => ({ finding, tier: tierOf(finding, counts.planned), harm: harmOf(finding) }))

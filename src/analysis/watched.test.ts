@@ -64,7 +64,9 @@ test.each([
   ['engine-hang', [1, 0, 0]],
 ])("the server's metrics tell %s, for an unanswered request and alone", (cause, state) => {
   const samples = metrics(100, (second) => (second <= 12 ? [1, 0, 50, 100] : state));
-  expect(causesOf(watched([...PEERS, TOKENLESS], 100_000, samples))).toEqual([cause]);
+  // With three waiting behind it, the one that runs is another client's, and has itself run away.
+  const others = cause === 'queue-overload' ? ['runaway-generation'] : [];
+  expect(causesOf(watched([...PEERS, TOKENLESS], 100_000, samples)).sort()).toEqual([cause, ...others]);
   expect(analyse(watched([...PEERS, TOKENLESS], 100_000, samples)).slow.map((one) => one.cause)).toEqual(
     cause === 'engine-hang' ? [] : [cause],
   );

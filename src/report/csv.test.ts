@@ -2,7 +2,7 @@ import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { analyse } from '../analysis/analyse.js';
-import { PARTS } from '../analysis/slow/slow-request.js';
+import { PARTS } from '../analysis/ledger/entry.js';
 import { csvLines } from './csv.js';
 
 function answered(index, tokens = 100) {

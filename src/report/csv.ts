@@ -1,7 +1,7 @@
 // The table that `--csv` writes. Scripts read its column names: add to them, and never rename one.
 import type { Analysis } from '../analysis/analyse.js';
 import { tpotMsOf } from '../analysis/latency.js';
-import { PARTS } from '../analysis/slow/slow-request.js';
+import { PARTS } from '../analysis/ledger/entry.js';
 import { roundMs } from '../record/precision.js';
 import type { RequestRecord } from '../record/request.js';
 import { printable } from '../terminal/text.js';

@@ -1,9 +1,11 @@
 // A run's requests as columns, within budgets that keep a page of 100,000 of them small.
 import type { Analysis } from '../analysis/analyse.js';
 import { e2elMsOf, lastTokenMsOf, tpotMsOf, ttftMsOf } from '../analysis/latency.js';
+import { PARTS } from '../analysis/ledger/entry.js';
 import { plural, whole } from '../analysis/phrases.js';
 import { recheckOf } from '../analysis/recheck.js';
-import { PARTS, type SlowRequest } from '../analysis/slow/slow-request.js';
+import type { SlowRequest } from '../analysis/slow/slow-request.js';
+import { digestOf } from '../record/digest.js';
 import { gapCountOf, inputTokensOf, outputTokensOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import { curveOf, stepCapOf } from './page-curve.js';
@@ -80,7 +82,8 @@ function columnsOf({ measured, failures }: Analysis, standings: Standing[]): Pic
   return { requests, texts: texts.all() };
 }
 
-function extraOf({ excessMs, peers, delayedBy, runaway }: SlowRequest, rows: Rows): RequestExtra {
+function extraOf({ request, cause, excessMs, peers, delayedBy }: SlowRequest, rows: Rows): RequestExtra {
+  const runaway = cause === 'runaway-generation' && digestOf(request).loop;
   const holders = delayedBy.slice(0, MAX_LISTED).flatMap((one) => rows.get(one) ?? []);
   return {
     excessMs: Object.fromEntries(

@@ -3,9 +3,9 @@
 import type { KnownCounts } from '../analysis/counts.js';
 import type { Confidence, Figure, Kind } from '../analysis/finding.js';
 import type { LaneSet } from '../analysis/lanes.js';
+import type { Part, Peers } from '../analysis/ledger/entry.js';
 import type { Mark } from '../analysis/marks.js';
 import type { Panels } from '../analysis/panels.js';
-import type { Part, Peers } from '../analysis/slow/slow-request.js';
 import type { Trust } from '../analysis/trust.js';
 import type { LatencyMetric } from '../record/run.js';
 

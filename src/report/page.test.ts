@@ -106,7 +106,7 @@ test('a wait that a finding puts down to the queue is drawn as queue, though eve
   const [page] = pageOf([analyse({ ...run, server: { maxNumSeqs: 2 } })]).runs;
   const phasesOf = (row) => everyOther(page.lanes.spans[row], 0).map((place) => PHASES[place]);
   expect(phasesOf(0)).toEqual(['prefill', 'decode']);
-  expect([stateAt(page, 6), ...phasesOf(6)]).toEqual(['slowed', 'queue', 'prefill', 'decode']);
+  expect([stateAt(page, 6), ...phasesOf(6)]).toEqual(['slow', 'queue', 'prefill', 'decode']);
   expect(page.lanes.spans[6][1]).toBeGreaterThan(0.95 * page.requests.ttftMs[6]);
 });
 

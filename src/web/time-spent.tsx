@@ -1,7 +1,7 @@
 // Where one request's time went: in all, and beyond its peers'.
 import { type LanePhase, PHASES } from '../analysis/lanes.js';
+import type { Part } from '../analysis/ledger/entry.js';
 import { plural } from '../analysis/phrases.js';
-import type { Part } from '../analysis/slow/slow-request.js';
 import type { PageRun, RequestExtra } from '../report/page-types.js';
 import { msText } from './requests.js';
 

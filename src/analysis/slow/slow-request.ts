@@ -1,74 +1,77 @@
 import type { RequestRecord } from '../../record/request.js';
-
-/** In the order in which a request meets them. The names are the keys of `excess_ms` in the report. */
-export const PARTS = ['client_wait', 'connect', 'queue', 'prefill', 'extra_tokens', 'slower_pace', 'stalls'] as const;
-export type Part = (typeof PARTS)[number];
-
-/** What a comparable request does. */
-export interface Peers {
-  count: number;
-  /** They had the same prompt and output limit. Otherwise the figures come from a model of the run. */
-  identical: boolean;
-  inputTokens?: number;
-  outputTokens: number;
-  /** The usual length of an answer that ends by itself. Absent when half of them or more were cut by their limits. */
-  uncutTokens?: number;
-  ttftMs: number;
-  /** Milliseconds a token, stalls left out. */
-  paceMs: number;
-  /** From the due time to the last token. */
-  tookMs: number;
-}
-
-export interface Stall {
-  /** When the token before the gap arrived. */
-  atMs: number;
-  /** Beyond the stream's usual gap. */
-  durationMs: number;
-  /** The longest single gap in it. */
-  gapMs: number;
-  usualGapMs: number;
-  /** The streams that were open at the time, and those of them that paused too. Both count this one. */
-  openStreams: number;
-  pausedStreams: number;
-  /** The long prompts whose prefill spans the gap. */
-  prefilling: RequestRecord[];
-}
-
-/** The repetition that an answer ended in. */
-export interface Runaway {
-  inReasoning: boolean;
-  /** Tokens are placed by their share of the characters, so these two are estimates. */
-  startToken: number;
-  passageTokens: number;
-  /** Absent when the proxy kept no text. */
-  passage?: string;
-  repeats: number;
-  exact: boolean;
-}
+import type { CauseId } from '../finding.js';
+import type { Book } from '../ledger/book.js';
+import { type Delay, type Entry, middleMsOf, type Part, type Peers } from '../ledger/entry.js';
+import { MAX_HOLDERS } from '../ledger/prompts.js';
+import { countUpTo } from '../sorted.js';
 
 export interface SlowRequest {
   request: RequestRecord;
-  peers: Peers;
-  /** Its time beyond `peers.tookMs`. */
-  extraMs: number;
-  /** Adds up to `extraMs`. A part is negative where the request beat its peers. */
-  excessMs: Record<Part, number>;
+  cause: CauseId;
   /** The part that made it slow. */
   mainPart: Part;
-  /**
-   * The server timed the prefill. Otherwise `prefill` is what the prompt's length explains. Either way `queue` is
-   * the rest of the wait for the first token, wherever that was spent.
-   */
-  serverTimed: boolean;
-  /** Its own milliseconds a token, stalls left out. Absent for an answer that came whole. */
-  paceMs?: number;
-  stalls: Stall[];
-  runaway?: Runaway;
-  /** The long prompts whose prefill spans its wait for the first token. */
-  behindPrefill?: RequestRecord[];
-  /** Of the first finding that claims it. */
-  cause?: string;
-  /** The requests that held it up. The rule that claims it fills this in. */
+  /** Its time beyond `peers.tookMs`, which the parts of `excessMs` add up to. */
+  extraMs: number;
+  peers: Peers;
+  excessMs: Record<Part, number>;
+  /** Its pauses in mid-answer, other than those that batching costs everyone. */
+  stalls: Delay[];
+  /** The requests that held it up. */
   delayedBy: RequestRecord[];
+}
+
+const HELD_BY_STREAMS: Delay['holder'][] = ['slots', 'cache', 'compute', 'pool', 'preempted'];
+/** The streams that hold slots at a moment are looked for among this many that end next. */
+const SEARCHED = 64;
+
+function streamingAt({ traffic: { byEnd, endsMs } }: Book, atMs: number): RequestRecord[] {
+  const next = countUpTo(endsMs, atMs);
+  const open = byEnd.slice(next, next + SEARCHED).filter(({ firstTokenMs = Infinity }) => firstTokenMs <= atMs);
+  return open.sort((a, b) => a.index - b.index).slice(0, MAX_HOLDERS);
+}
+
+/** An overload makes every request of a long run slow, so the details stay in the ledger until they are read. */
+export class LedgerVerdict implements SlowRequest {
+  constructor(
+    readonly request: RequestRecord,
+    readonly cause: CauseId,
+    readonly extraMs: number,
+    private readonly main: Delay,
+    private readonly book: Book,
+  ) {}
+
+  private get entry(): Entry {
+    return this.book.entryOf(this.request) as Entry;
+  }
+  get mainPart(): Part {
+    return this.main.part;
+  }
+  get peers(): Peers {
+    return this.entry.peers;
+  }
+  get excessMs(): Record<Part, number> {
+    return this.entry.excessMs;
+  }
+  get stalls(): Delay[] {
+    return this.entry.delays.filter(({ part }) => part === 'stalls');
+  }
+  get delayedBy(): RequestRecord[] {
+    const { holder, by = [] } = this.main;
+    const holders = HELD_BY_STREAMS.includes(holder) ? streamingAt(this.book, middleMsOf(this.main)) : [];
+    return [...new Set([...holders, ...by])].filter((other) => other !== this.request);
+  }
+}
+
+/** A copy that does not keep its ledger alive. */
+export function settled({
+  request,
+  cause,
+  mainPart,
+  extraMs,
+  peers,
+  excessMs,
+  stalls,
+  delayedBy,
+}: SlowRequest): SlowRequest {
+  return { request, cause, mainPart, extraMs, peers, excessMs, stalls, delayedBy };
 }

@@ -4,10 +4,11 @@ import { seededRandom } from '../../random/random.js';
 import { findLoop } from '../../repetition/detector.js';
 import { mayEndInLoop } from '../../repetition/quick-search.js';
 import { reportOf } from '../../report/json.js';
+import { worded } from '../../report/words/worded.js';
 import { analyse } from '../analyse.js';
 
 const many = (count, shape = (_i) => ({})) => Array.from({ length: count }, (_, i) => shape(i));
-const slowOf = (run) => analyse(run).findings.filter(({ kind }) => kind === 'slow');
+const slowOf = (run) => worded(analyse(run)).findings.filter(({ kind }) => kind === 'slow');
 const named = (run) =>
   slowOf(run).map(({ cause, confidence, requests }) => [cause, confidence, requests.map(({ index }) => index)]);
 const rowsOf = (run) => reportOf([analyse(run)]).runs[0].requests;
@@ -162,7 +163,8 @@ test('an answer that came whole during a pause may have waited long before it', 
   const serverTimings = { queueMs: 2200, prefillMs: 40, decodeMs: 3000 };
   const whole = { unstreamed: true, startMs: 500, waitMs: 2200, output: 150, serverTimings };
   const rows = rowsOf(syntheticRun([...streams, { input: 30_000, startMs: 3000 }, whole], { everyMs: 100 }));
-  expect(rows[5]).toMatchObject({ slow: true, delayed_by: [] });
+  expect(rows[5]).toMatchObject({ slow: true, cause: 'queue-overload' });
+  expect(rows[5].delayed_by).not.toContain('r4');
 });
 
 test('a long prompt that a second one stalls is named as both', () => {
@@ -268,9 +270,7 @@ test("a short answer that waits for one neighbour's prefill is not called steadi
   const shape = { input: 9000, output: 4, paceMs: 80 };
   const shapes = many(8, (i) => ({ ...shape, startMs: i * 5000 }));
   shapes[3].silences = [[16_050, 1500]];
-  const [{ cause, evidence }] = slowOf(syntheticRun([...shapes, { ...shape, startMs: 16_000, waitMs: 600 }]));
-  expect(cause).toBe('slow-decode');
-  expect(evidence.join(' ')).toMatch(/mostly in one gap.*neighbour's prefill/);
+  expect(named(syntheticRun([...shapes, { ...shape, startMs: 16_000, waitMs: 600 }]))).toEqual([]);
 });
 
 test('a crowd that slows most of a paced run is found from the few that ran alone', () => {

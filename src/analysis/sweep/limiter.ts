@@ -3,9 +3,8 @@ import { outcomeOf } from '../../record/outcome.js';
 import type { Confidence, Finding } from '../finding.js';
 import { breaks, LIMITED } from '../metrics.js';
 import { duration, plural, whole } from '../phrases.js';
+import { highest, queuesOf } from '../sampled/queues.js';
 import { moreCacheOf, serverFlag } from '../server-flags.js';
-import { episodesOf, gaugeSentences } from '../slow/load/episodes.js';
-import { waitsOf } from '../slow/load/waits.js';
 import { decodeEvidenceOf } from './decode.js';
 import { type Point, streamingOf } from './point.js';
 import { prefillEvidenceOf } from './prefill.js';
@@ -48,7 +47,7 @@ const TITLES: Record<Resource, string> = {
 /** A queue forms behind full slots, or behind prompts that are still being prefilled. */
 function queuedFor({ analysis }: Point): Resource {
   const waitedMs = (limit: string) =>
-    waitsOf(analysis).reduce((totalMs, wait) => totalMs + (wait.limit === limit ? wait.waitMs : 0), 0);
+    analysis.struck.reduce((totalMs, { holder, lostMs }) => totalMs + (holder === limit ? lostMs : 0), 0);
   return waitedMs('compute') > waitedMs('slots') ? 'prefill' : 'running-cap';
 }
 
@@ -124,13 +123,20 @@ function gaugedAt(point: Point): Limiter | undefined {
     cache: `enlarge the cache (${moreCacheOf(server.kind)}), or add replicas.`,
   };
   for (const limit of ['slots', 'cache'] as const) {
-    const episodes = episodesOf(analysis).filter((episode) => episode.limit === limit);
+    const episodes = queuesOf(analysis.timeline, analysis.run).filter((episode) => episode.limit === limit);
     const queued = late.filter(({ startMs = Infinity, firstTokenMs = -Infinity }) =>
       episodes.some(({ fromMs, toMs }) => fromMs < firstTokenMs && toMs > startMs),
     );
     if (queued.length === 0 || queued.length < judged.length / 2) continue;
     const resource = limit === 'slots' ? 'running-cap' : 'kv-cache';
-    const evidence = gaugeSentences(episodes, analysis);
+    const evidence = [
+      `The server showed up to ${whole(
+        highest(
+          episodes.flatMap(({ points }) => points),
+          'waiting',
+        ),
+      )} waiting.`,
+    ];
     return { resource, confidence: 'likely', point, title: TITLES[resource], evidence, fix: fixes[limit] };
   }
   return undefined;

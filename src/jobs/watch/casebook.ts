@@ -6,7 +6,7 @@ import { wasCancelled } from '../../analysis/failure/app-hung-up.js';
 import { type Finding, type Span, spanOf } from '../../analysis/finding.js';
 import { lanesOf, queueWaitsOf } from '../../analysis/lanes.js';
 import { restartsOf } from '../../analysis/sampled/queues.js';
-import type { SlowRequest } from '../../analysis/slow/slow-request.js';
+import { type SlowRequest, settled } from '../../analysis/slow/slow-request.js';
 import { trustOf } from '../../analysis/trust.js';
 import type { RequestRecord } from '../../record/request.js';
 import { voiceOf } from '../../report/words/voice.js';
@@ -78,7 +78,8 @@ export function createCasebook(): Casebook {
     measured.forEach((request, i) => {
       const lane = { startMs: startMs[i] ?? null, spans: spans[i] ?? [], flags: flags[i] ?? 0 };
       const { index, endMs } = request;
-      verdicts.set(index, { slow: slow.get(request), lane, endMs, isSettled: (endMs ?? nowMs) < settledMs });
+      const one = slow.get(request);
+      verdicts.set(index, { slow: one && settled(one), lane, endMs, isSettled: (endMs ?? nowMs) < settledMs });
     });
   }
 

@@ -1,0 +1,166 @@
+// What one replica's work costs, fitted to the requests that it served:
+//   a step = base + a x sequences + c x context tokens + the prompts prefilled in it
+//   a prompt = fixed + b x its tokens
+import { digestOf } from '../../record/digest.js';
+import type { Pause } from '../../record/gaps.js';
+import { outputTokensOf } from '../../record/outcome.js';
+import { roundMs } from '../../record/precision.js';
+import type { RequestRecord } from '../../record/request.js';
+import { countUpTo, middleOf, runningTotals, sortedOf, valueAt } from '../sorted.js';
+import { type Drift, driftsOf, type Paced } from './drift.js';
+import { fitPrefill, PREFILL_SLACK, type PrefillCost } from './prefill.js';
+import { type Observation, predictMs, refit } from './regression.js';
+import { type Slots, slotsOf } from './slots.js';
+import { firstMsOf, type Load, lastMsOf, prefillTokensOf, sentMsOf, type Traffic } from './traffic.js';
+
+/** Fewer requests cannot carry four terms, so their median pace stands for all loads. */
+const MIN_FITTED = 8;
+/** More requests than this, spread evenly over the run, make the fit no better. */
+const MAX_FITTED = 1000;
+/** The weights settle within this many rounds. */
+const ROUNDS = 8;
+/** A pause holds a true gap from this many usual ones. Less is a row of slow steps, which counts as pace. */
+const GAP_STEPS = 5;
+/** This share of the requests shows the lightest load, so that a crowd is seen even where it met nearly all. */
+const LIGHT_SHARE = 0.05;
+
+/** The load that a stream ran under. */
+export interface Work extends Load {
+  /** What the prompts that were prefilled meanwhile cost, for each of its tokens. */
+  prefillMs: number;
+}
+
+export interface Model {
+  slots?: Slots;
+  /** Of a prompt that the server has not seen. */
+  prefill: PrefillCost;
+  /** The TTFT of a prompt like this one with nothing in its way. One that repeats an earlier prompt may be cheaper. */
+  promptMsOf(request: RequestRecord): number;
+  /** The tokens' cost, over the prompts whose first token came between these times. */
+  prefillMsBetween(fromMs: number, toMs: number): number;
+  workOf(stream: RequestRecord): Work;
+  /** The time that a token takes. */
+  paceMsAt(work: Work): number;
+  /** At the median load. */
+  usualPaceMs: number;
+  /** The sequences that ran when the server was least busy. */
+  lightSequences: number;
+  drifts: Drift[];
+}
+
+export const hasGap = ({ gapMs }: Pick<Pause, 'gapMs'>, usualMs: number): boolean => gapMs >= GAP_STEPS * usualMs;
+
+/** What a stream lost in true gaps. */
+function gapsMsOf(stream: RequestRecord): number {
+  const { pauses, usualMs } = digestOf(stream);
+  return pauses.reduce((totalMs, pause) => totalMs + (hasGap(pause, usualMs) ? pause.lostMs : 0), 0);
+}
+
+/** By tokens and not by events, so that chunks of several tokens do not read as a slow pace. */
+function steadyPaceMsOf(stream: RequestRecord): number | undefined {
+  const { count, decodeMs } = digestOf(stream);
+  const steps = outputTokensOf(stream) - 1;
+  return (count > 0 && steps > 0 && (decodeMs - gapsMsOf(stream)) / steps) || undefined;
+}
+
+function spreadOver<T>(items: T[]): T[] {
+  const stride = Math.ceil(items.length / MAX_FITTED);
+  return items.filter((_, i) => i % stride === 0);
+}
+
+/** With `scaled`, the observations may be adjusted between rounds. */
+function fit(rows: Observation[], scaled = (_costs: number[]) => rows): number[] {
+  if (rows.length < MIN_FITTED) return [middleOf(rows, ({ ms, terms }) => ms / (terms[0] as number)) ?? 0];
+  let costs = refit(rows);
+  for (let round = 1; round < ROUNDS; round++) costs = refit(scaled(costs), costs);
+  return costs;
+}
+
+/**
+ * A server that slows down also gathers a crowd, which a plain fit would blame. So each block of time gets a level of
+ * its own, and the load keeps only what it explains within blocks, or what no block can be told from.
+ */
+function fitWithinBlocks(rows: Observation[]): number[] {
+  const size = Math.max(MIN_FITTED, Math.ceil(Math.sqrt(rows.length)));
+  const blocks = Array.from({ length: Math.ceil(rows.length / size) }, (_, i) => rows.slice(i * size, (i + 1) * size));
+  return fit(rows, (costs) =>
+    blocks.flatMap((block) => {
+      const level = middleOf(block, ({ terms, ms }) => ms / predictMs(costs, terms)) ?? 1;
+      return block.map(({ terms, ms }) => ({ terms, ms: ms / level }));
+    }),
+  );
+}
+
+const termsOf = ({ sequences, contextTokens, prefillMs }: Work): number[] => [1, sequences, contextTokens, prefillMs];
+
+function fitSteps(paced: RequestRecord[], workOf: Model['workOf']): Pick<Model, 'paceMsAt' | 'drifts'> {
+  const rows = paced
+    .map((stream) => {
+      const work = workOf(stream);
+      const ms = steadyPaceMsOf(stream) as number;
+      return { fromMs: firstMsOf(stream), toMs: lastMsOf(stream), ...work, terms: termsOf(work), ms };
+    })
+    .sort((a, b) => a.fromMs + a.toMs - b.fromMs - b.toMs);
+  const within = fitWithinBlocks(rows);
+  const drifts = driftsOf(
+    rows.map((row): Paced => ({ ...row, paceMs: row.ms, ratio: row.ms / predictMs(within, row.terms) })),
+  );
+  const costs = fit(rows.filter((row) => !drifts.some(({ fromMs, toMs }) => row.fromMs >= fromMs && row.toMs <= toMs)));
+  // Streams cannot wait longer for a prompt than it takes, whatever else happened to come with the prompts.
+  const bounded = costs.map((cost, term) => (term === 3 ? Math.min(cost, PREFILL_SLACK) : cost));
+  return { paceMsAt: (work) => predictMs(bounded, termsOf(work)), drifts };
+}
+
+/** Answers that came whole show one time each, which their lengths must split. */
+function fitWhole(answers: RequestRecord[]): PrefillCost & { paceMs: number } {
+  const rows = spreadOver(answers).map((answer) => ({
+    terms: [Math.max(1, outputTokensOf(answer)), prefillTokensOf(answer), 1],
+    ms: lastMsOf(answer) - sentMsOf(answer) - (answer.serverTimings?.queueMs ?? 0),
+  }));
+  const [paceMs = 0, tokenMs = 0, fixedMs = 0] = fit(rows.filter(({ ms }) => ms > 0));
+  return { paceMs, tokenMs, fixedMs };
+}
+
+/** With no start times, which requests ran together is a guess, and shows no limit. */
+export function modelOf(traffic: Traffic, isPlaced: boolean, statedSlots?: number): Model {
+  const { streams, firstsMs } = traffic;
+  const slots = isPlaced ? slotsOf(traffic, statedSlots) : undefined;
+  const paced = spreadOver(streams.filter(steadyPaceMsOf));
+  const whole = paced.length > 0 ? undefined : fitWhole(traffic.requests.filter(traffic.cameWhole));
+  const stepMs = middleOf(paced, steadyPaceMsOf) ?? 0;
+  // A later turn, or a prompt that was sent before, where the server does not say what its prefix cache served.
+  const isRepeat = (request: RequestRecord): boolean =>
+    request.usage?.cachedTokens === undefined &&
+    ((request.turn ?? 1) > 1 || (traffic.twinsOf(request)[0]?.firstTokenMs ?? Infinity) < sentMsOf(request));
+  const costOf = (own: RequestRecord[]) => (own.length > 0 ? fitPrefill(own, stepMs, slots) : undefined);
+  const repeat = costOf(streams.filter(isRepeat));
+  const fresh = streams.filter((stream) => !isRepeat(stream));
+  // One request alone would be its own measure.
+  const prefill = (fresh.length > 1 ? undefined : repeat) ?? costOf(fresh) ?? whole ?? { fixedMs: 0, tokenMs: 0 };
+  const costFor = (request: RequestRecord): PrefillCost => (repeat && isRepeat(request) ? repeat : prefill);
+  const prefilledMs = runningTotals(streams, (stream) => costFor(stream).tokenMs * prefillTokensOf(stream));
+  const prefillMsBetween = (fromMs: number, toMs: number): number =>
+    (prefilledMs[countUpTo(firstsMs, toMs)] as number) - (prefilledMs[countUpTo(firstsMs, fromMs)] as number);
+  const workOf = (stream: RequestRecord): Work => {
+    const [fromMs, toMs] = [firstMsOf(stream), lastMsOf(stream)];
+    const { sequences, contextTokens } = traffic.loadDuring(fromMs, toMs);
+    // Prompts of its own first step came before it streamed, and those that made a gap are not in its steady pace.
+    const othersMs = prefillMsBetween(Math.min(toMs, fromMs + stepMs / 2), toMs) - gapsMsOf(stream);
+    const prefillMs = roundMs(Math.max(0, othersMs) / Math.max(1, outputTokensOf(stream) - 1));
+    return { sequences: Math.max(1, Math.fround(sequences)), contextTokens, prefillMs };
+  };
+  return {
+    slots,
+    prefill,
+    promptMsOf: (request) => costFor(request).fixedMs + costFor(request).tokenMs * prefillTokensOf(request),
+    prefillMsBetween,
+    workOf,
+    usualPaceMs: whole?.paceMs ?? stepMs,
+    lightSequences:
+      valueAt(
+        sortedOf(paced, (stream) => workOf(stream).sequences),
+        LIGHT_SHARE,
+      ) ?? 1,
+    ...(whole ? { paceMsAt: () => whole.paceMs, drifts: [] } : fitSteps(paced, workOf)),
+  };
+}

@@ -1,0 +1,51 @@
+// The server's samples show episodes of all its traffic. One stands as a finding unless the requests in view tell it.
+import { dialectOf } from '../../dialects/index.js';
+import { outcomeOf } from '../../record/outcome.js';
+import type { RequestRecord } from '../../record/request.js';
+import type { CauseId, Finding } from '../finding.js';
+import { firstMsOf, lastMsOf, sentMsOf } from '../model/traffic.js';
+import { countUpTo, sortedOf } from '../sorted.js';
+import { pointsBetween } from '../timeline.js';
+import type { SlowEvidence } from './incident.js';
+
+/** The requests may put one wait down to any of these. */
+const WAITS: CauseId[] = ['queue-overload', 'kv-cache-pressure', 'client-connection-cap'];
+
+/** Counts the requests that were between two of their moments. */
+function counterOf(requests: RequestRecord[], fromMsOf: (request: RequestRecord) => number, toMsOf: typeof fromMsOf) {
+  const [fromsMs, tosMs] = [sortedOf(requests, fromMsOf), sortedOf(requests, toMsOf)];
+  return (atMs: number): number => countUpTo(fromsMs, atMs) - countUpTo(tosMs, atMs);
+}
+
+export function outOfView(
+  sampled: Finding[],
+  told: Finding[],
+  { run, timeline, ledger: { books } }: SlowEvidence,
+): Finding[] {
+  if (sampled.length === 0) return [];
+  const streams = books.flatMap(({ traffic }) => traffic.streams);
+  const failed = run.requests.filter((request) => outcomeOf(request) === 'failed').length;
+  const hasTimes = streams.length > failed / 2 && streams.some((stream) => lastMsOf(stream) > firstMsOf(stream));
+  const streamsAt = counterOf(streams, sentMsOf, lastMsOf);
+  const seenAt = (cause: CauseId, atMs: number): number =>
+    // The proxy reads an answer that comes whole too, though only a stream shows where its time went.
+    cause === 'runaway-generation' && run.setup.watched
+      ? books.reduce((count, { traffic }) => count + traffic.inFlightAt(atMs), 0)
+      : streamsAt(atMs);
+
+  return sampled.filter(({ cause, span: given }) => {
+    const span = run.log?.unaligned && hasTimes ? undefined : given;
+    const isSame = (other: Finding): boolean =>
+      (other.cause === cause || (WAITS.includes(cause) && WAITS.includes(other.cause))) &&
+      (!span || !other.span || (span.fromMs <= other.span.toMs && span.toMs >= other.span.fromMs));
+    if (told.some(isSame)) return false;
+    const points = span ? pointsBetween(timeline, span.fromMs, span.toMs) : [];
+    if (points.length === 0) return cause === 'engine-hang' || !hasTimes;
+    // Counters that move only when a request ends stand still through any long answer, so one live stream rules out a hang.
+    const inView = points.filter(
+      ({ atMs, running = 0, waiting = 0 }) =>
+        seenAt(cause, atMs) > (cause === 'engine-hang' ? 0 : (running + waiting) / 2),
+    );
+    return inView.length <= points.length / 2 || (cause === 'engine-hang' && dialectOf(run.server).countsEveryStep);
+  });
+}
