@@ -82,7 +82,7 @@ async function realReports() {
   for (const next of [series, [analyse(steady)]]) {
     const comparison = compare(series, next);
     const gate = gateOf(comparison, 5);
-    reports.push(comparisonReportOf({ ...comparison, baseName: 'a', nextName: 'b', maxRegression: 5, gate }));
+    reports.push(comparisonReportOf({ ...comparison, baseName: 'a', nextName: 'b', gate }));
   }
   return reports.map((report) => JSON.parse(JSON.stringify(report)));
 }

@@ -7,6 +7,7 @@ import { writeOutputFile } from '../jobs/files/output-file.js';
 import { renderComparisonHtml } from '../report/comparison-html.js';
 import { comparisonReportOf } from '../report/comparison-json.js';
 import { renderComparison, renderComparisonMarkdown } from '../report/comparison-text.js';
+import { gateSummaryOf } from '../report/words/comparison.js';
 import { printable } from '../terminal/text.js';
 import { READING_HOOKS } from './reading.js';
 import { jsonText, screenOf } from './show.js';
@@ -56,7 +57,7 @@ export async function run(argv: string[]): Promise<number> {
   else if (markdown) process.stdout.write(renderComparisonMarkdown(compared));
   else process.stdout.write(renderComparison(compared, screenOf(process.stdout, process.env)));
   // A CI log must show the outcome even when standard output goes to a file.
-  if (gate && (json || markdown || !process.stdout.isTTY)) sayOnStderr(`--max-regression: ${gate.summary}`);
+  if (gate && (json || markdown || !process.stdout.isTTY)) sayOnStderr(`--max-regression: ${gateSummaryOf(gate)}`);
   if (html) {
     writeOutputFile(html, renderComparisonHtml(compared));
     sayOnStderr(`Report: ${printable(html)}`);

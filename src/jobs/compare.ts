@@ -52,7 +52,7 @@ export async function compare(
   const analyses = analyseInOrder([...base, ...(await runsIn(nextName, nextPaths, hooks))]);
   const comparison = compareAnalyses(analyses.slice(0, base.length), analyses.slice(base.length));
   const baseFiles = new Set(basePaths.map(identityOf).filter(Boolean));
-  if (nextPaths.some((path) => baseFiles.has(identityOf(path)))) comparison.notes.unshift('One file is on both sides.');
+  const sharesFile = nextPaths.some((path) => baseFiles.has(identityOf(path)));
   const gate = maxRegression === undefined ? undefined : gateOf(comparison, maxRegression);
-  return { ...comparison, baseName, nextName, maxRegression, gate };
+  return { ...comparison, baseName, nextName, sharesFile, gate };
 }

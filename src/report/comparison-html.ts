@@ -13,6 +13,8 @@ import {
   signed,
   warningsOf,
 } from './comparison.js';
+import { gateSummaryOf, labelOf } from './words/comparison.js';
+import { comparisonNotes } from './words/comparison-notes.js';
 
 const WIDTH = 260;
 const STYLE = `
@@ -43,7 +45,7 @@ function plotOf({ metric }: Row, { base, next }: Compared, reach: number): strin
     );
   const [low, high] = metric.interval?.map(x) ?? [];
   return [
-    `<svg width="${WIDTH}" height="26" role="img" aria-label="Each run of ${escaped(metric.label)}">`,
+    `<svg width="${WIDTH}" height="26" role="img" aria-label="Each run of ${escaped(labelOf(metric.key))}">`,
     `<line class="faint" x1="${x(0)}" x2="${x(0)}" y2="26"/>`,
     low ? `<line x1="${low}" x2="${high}" y1="18" y2="18" stroke-width="10" opacity=".25"/>` : '',
     ...dots(base, 6, 'faint'),
@@ -53,7 +55,7 @@ function plotOf({ metric }: Row, { base, next }: Compared, reach: number): strin
 }
 
 export function renderComparisonHtml(compared: Compared): string {
-  const { gate, metrics, notes } = compared;
+  const { gate, metrics } = compared;
   const ends = metrics.flatMap(({ interval, change }) => interval ?? change ?? []);
   const reach = Math.min(1, Math.max(0.1, ...ends.map(Math.abs)));
   const headings = [...HEADINGS, `Runs, ${signed(-reach)} to ${signed(reach)}`];
@@ -68,7 +70,7 @@ export function renderComparisonHtml(compared: Compared): string {
     `<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">`,
     `<title>Inquest comparison</title><style>${STYLE}</style>`,
     tag('h1', headlineOf(compared)),
-    gate ? tag('p', gate.summary, gate.outcome) : '',
+    gate ? tag('p', gateSummaryOf(gate), gate.outcome) : '',
     `<ul>${sidesOf(compared)
       .map((side) => tag('li', side))
       .join('')}</ul>`,
@@ -76,7 +78,7 @@ export function renderComparisonHtml(compared: Compared): string {
     `<div class="table"><table><tr>${headings.map((text) => tag('th', text)).join('')}</tr>`,
     ...rows,
     '</table></div>',
-    ...[`${key} ${METHOD}`, ...notes].map((note) => tag('p', note, 'faint')),
+    ...[`${key} ${METHOD}`, ...comparisonNotes(compared)].map((note) => tag('p', note, 'faint')),
     '</html>\n',
   ].join('\n');
 }

@@ -1,7 +1,9 @@
 // What `compare --json` prints: the usual report of every run, and the comparison. Never rename a key.
 import { rateOf, type Tally } from '../analysis/compare/difference.js';
-import { type Compared, wordedObstacles } from './comparison.js';
+import type { Compared } from './comparison.js';
 import { reportOf } from './json.js';
+import { gateSummaryOf, wordedObstacle } from './words/comparison.js';
+import { comparisonNotes } from './words/comparison-notes.js';
 
 const inPercent = (fraction: number): number => Math.round(fraction * 1e5) / 1000;
 const tallyReport = (tally: Tally) => ({ failed: tally.lost, planned: tally.planned, rate: rateOf(tally) });
@@ -35,16 +37,23 @@ export function comparisonReportOf(compared: Compared): object {
             verdict: failures.verdict,
           }
         : null,
-      findings: wordedObstacles(compared).map(({ reason, summary, fix, figures }) => ({
+      findings: obstacles.map((obstacle) => ({
         cause: 'settings-not-comparable',
         kind: 'bias',
-        reason,
-        summary,
-        fix,
-        figures,
+        reason: obstacle.reason,
+        ...wordedObstacle(obstacle),
+        figures: obstacle.figures,
       })),
-      remarks: compared.notes,
-      gate: gate ? { max_regression_percent: compared.maxRegression, ...gate } : null,
+      remarks: comparisonNotes(compared),
+      gate: gate
+        ? {
+            max_regression_percent: gate.marginPercent,
+            outcome: gate.outcome,
+            summary: gateSummaryOf(gate),
+            regressions: gate.regressions,
+            undecided: gate.undecided,
+          }
+        : null,
     },
     runs: runs.map((run, i) => ({ side: i < base.length ? 'base' : 'new', ...run })),
   };

@@ -6,6 +6,8 @@ import { printable } from '../terminal/text.js';
 import { type Compared, figureText, HEADINGS, headlineOf, METHOD, rowsOf, sidesOf, warningsOf } from './comparison.js';
 import { paragraph } from './paragraph.js';
 import type { Screen } from './terminal.js';
+import { gateSummaryOf, labelOf } from './words/comparison.js';
+import { comparisonNotes } from './words/comparison-notes.js';
 
 export function renderComparison(compared: Compared, { columns, colour }: Screen): string {
   const { bold, red, green, yellow } = pc.createColors(colour);
@@ -20,8 +22,8 @@ export function renderComparison(compared: Compared, { columns, colour }: Screen
     [...wrapped([headlineOf(compared)]).map((line) => bold(line)), ...wrapped(sidesOf(compared))],
     wrapped(warningsOf(compared)).map((line) => yellow(line)),
     rows.length > 0 ? stacked(table) : [],
-    wrapped([...(compared.metrics.some(({ interval }) => interval) ? [METHOD] : []), ...compared.notes]),
-    wrapped(compared.gate ? [compared.gate.summary] : []).map((line) => bold(line)),
+    wrapped([...(compared.metrics.some(({ interval }) => interval) ? [METHOD] : []), ...comparisonNotes(compared)]),
+    wrapped(compared.gate ? [gateSummaryOf(compared.gate)] : []).map((line) => bold(line)),
   ];
   return `${sections.flatMap((section) => (section.length > 0 ? section.join('\n') : [])).join('\n\n')}\n`;
 }
@@ -43,17 +45,17 @@ export function renderComparisonMarkdown(compared: Compared): string {
   const bullets = (texts: string[]): string => texts.map((text) => `- ${markdownText(text)}`).join('\n');
   const sections = [
     `### ${headlineOf(compared)}`,
-    compared.gate && `**${compared.gate.summary}**`,
+    compared.gate && `**${gateSummaryOf(compared.gate)}**`,
     bullets([...sidesOf(compared), ...warningsOf(compared)]),
     rows.length > 0 && [line(HEADINGS), '|---|--:|--:|--:|--:|---|', ...rows].join('\n'),
-    bullets([METHOD, ...compared.notes]),
+    bullets([METHOD, ...comparisonNotes(compared)]),
   ];
   return `${sections.filter(Boolean).join('\n\n')}\n`;
 }
 
 export function renderSpread(spreads: Spread[], columns = Infinity): string {
-  const rows = spreads.map(({ label, mean, std, min, max }) => [
-    label,
+  const rows = spreads.map(({ key, mean, std, min, max }) => [
+    labelOf(key),
     figureText(mean),
     mean > 0 ? `${((100 * std) / mean).toFixed(1)}%` : '-',
     figureText(min),

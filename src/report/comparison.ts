@@ -3,12 +3,12 @@ import type { Change, Comparison, FailureChange, MetricChange } from '../analysi
 import { rateOf, type Tally } from '../analysis/compare/difference.js';
 import type { Gate } from '../analysis/compare/gate.js';
 import { list, plural, whole } from '../analysis/phrases.js';
-import { worded } from './words/worded.js';
+import { labelOf, wordedObstacle } from './words/comparison.js';
 
 export interface Compared extends Comparison {
   baseName: string;
   nextName: string;
-  maxRegression?: number;
+  sharesFile?: boolean;
   gate?: Gate;
 }
 
@@ -33,10 +33,10 @@ export function signed(fraction: number, unit = '%'): string {
 }
 
 function metricRow(metric: MetricChange): Row {
-  const { label, base, next, change, interval, verdict, isComparable } = metric;
+  const { key, base, next, change, interval, verdict, isComparable } = metric;
   const range = interval?.map((end) => signed(end)).join(' to ') ?? (isComparable ? 'too few runs' : 'not comparable');
   const cells = [
-    label,
+    labelOf(key),
     figureText(base),
     figureText(next),
     change === undefined ? '-' : signed(change),
@@ -72,14 +72,6 @@ export function sidesOf({ base, next, baseName, nextName }: Compared): string[] 
   return [`BASE: ${baseName}, ${plural(base.length, 'run')}`, `NEW: ${nextName}, ${plural(next.length, 'run')}`];
 }
 
-export function wordedObstacles({ obstacles }: Comparison): Comparison['obstacles'] {
-  return obstacles.map(({ invalid, ...one }) =>
-    invalid
-      ? { ...one, summary: `${one.summary}: ${worded(invalid.analysis).trust[invalid.figure].reasons[0]}.` }
-      : one,
-  );
-}
-
-export function warningsOf(comparison: Comparison): string[] {
-  return wordedObstacles(comparison).map(({ summary, fix }) => `${summary} Fix: ${fix} (settings-not-comparable)`);
+export function warningsOf({ obstacles }: Comparison): string[] {
+  return obstacles.map(wordedObstacle).map(({ summary, fix }) => `${summary} Fix: ${fix} (settings-not-comparable)`);
 }

@@ -5,9 +5,9 @@ import type { Confidence, Figure, Kind } from '../analysis/finding.js';
 import type { LaneSet } from '../analysis/lanes.js';
 import type { Part, Peers } from '../analysis/ledger/entry.js';
 import type { Mark } from '../analysis/marks.js';
-import type { Panels } from '../analysis/panels.js';
 import type { Trust } from '../analysis/trust.js';
 import type { LatencyMetric } from '../record/run.js';
+import type { Panels } from './panels.js';
 
 /**
  * `slow` is a success that was slower than its peers. `slowed` is one that kept up with them, but that a finding names:

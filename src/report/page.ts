@@ -1,7 +1,6 @@
 import type { Analysis } from '../analysis/analyse.js';
 import { lanesOf, queueWaitsOf } from '../analysis/lanes.js';
 import { marksOf } from '../analysis/marks.js';
-import { type Panels, panelsOf, type Range } from '../analysis/panels.js';
 import { plural, whole } from '../analysis/phrases.js';
 import { sweepOf } from '../analysis/sweep/sweep.js';
 import { hasStartTimes } from '../record/holds.js';
@@ -16,6 +15,7 @@ import { type Standing, standingsOf } from './page-states.js';
 import { pageSweepOf } from './page-sweep.js';
 import type { Page, PageRun } from './page-types.js';
 import { factsOf, verdictOf } from './page-verdict.js';
+import { type Panels, panelsOf, type Range } from './panels.js';
 import { isNote, notesOf, rankOf } from './terminal.js';
 import { type Worded, worded } from './words/worded.js';
 

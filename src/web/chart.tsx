@@ -1,7 +1,7 @@
 // One of the server's panels: lines on the shared time axis, and a legend that reads out the values under the cursor.
 import { useMemo, useState } from 'preact/hooks';
 import uPlot from 'uplot';
-import type { Panel } from '../analysis/panels.js';
+import type { Panel } from '../report/panels.js';
 import { colourOf } from './theme.js';
 import { type TimeAxis, zoomByKey } from './time-axis.js';
 import { format, tickLabels, timeLabel, type Unit } from './units.js';

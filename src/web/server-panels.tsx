@@ -1,6 +1,6 @@
 import { useMemo } from 'preact/hooks';
-import type { Panel, Panels } from '../analysis/panels.js';
 import { list } from '../analysis/phrases.js';
+import type { Panel, Panels } from '../report/panels.js';
 import { Chart } from './chart.js';
 import type { TimeAxis } from './time-axis.js';
 

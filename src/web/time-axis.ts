@@ -1,7 +1,7 @@
 // The time axis that the lanes and the server's panels share: its ticks, its zoom and what is marked on it.
 import type uPlot from 'uplot';
 import type { Mark } from '../analysis/marks.js';
-import type { Range } from '../analysis/panels.js';
+import type { Range } from '../report/panels.js';
 import { colourOf } from './theme.js';
 import { timeLabel } from './units.js';
 

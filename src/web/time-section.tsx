@@ -2,7 +2,7 @@
 import type { ComponentChildren } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { Mark } from '../analysis/marks.js';
-import type { Panels, Range } from '../analysis/panels.js';
+import type { Panels, Range } from '../report/panels.js';
 import { Lanes, type LanesProps, laneEndsOf } from './lanes.js';
 import { ServerPanels } from './server-panels.js';
 import type { TimeAxis } from './time-axis.js';

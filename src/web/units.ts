@@ -1,5 +1,5 @@
 // Numbers with their units, as axes and legends show them.
-import type { Unit } from '../analysis/panels.js';
+import type { Unit } from '../report/panels.js';
 
 export type { Unit };
 

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Setup } from '../../record/run.js';
 import { renderComparisonMarkdown } from '../../report/comparison-text.js';
+import { comparisonNotes } from '../../report/words/comparison-notes.js';
 import { analyse } from '../analyse.js';
 import { compare } from './compare.js';
 import { changeInterval, failureInterval } from './difference.js';
@@ -57,7 +58,7 @@ test.each([
 
 test('one run a side is not judged, however large the change', () => {
   const comparison = compare(side({ runs: 1 }), side({ runs: 1, slower: 2 }));
-  expect(comparison.notes[0]).toMatch(/One run a side is too little/);
+  expect(comparisonNotes(comparison)[0]).toMatch(/One run a side is too little/);
   expect(gateOf(comparison, 5).outcome).toBe('not-judged');
 });
 
@@ -109,7 +110,7 @@ test('a side with no successes has no latency to compare, and fails the gate', (
   const dead = analyse({ setup: { planned: 200, maxConcurrency: 8 }, server: {}, requests: [], reported });
   const comparison = compare(side(), [dead, dead]);
   expect(comparison.metrics.map(({ key, next }) => [key, next])).toEqual([['request_throughput', 0]]);
-  expect(comparison.notes.at(-1)).toMatch(/not compared: Mean TTFT and Mean TPOT/);
+  expect(comparisonNotes(comparison).at(-1)).toMatch(/not compared: Mean TTFT and Mean TPOT/);
   expect(gateOf(comparison, 5).outcome).toBe('failed');
 });
 

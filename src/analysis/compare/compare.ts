@@ -4,7 +4,6 @@ import type { Interval } from '../intervals.js';
 import { mean } from '../statistics.js';
 import { changeInterval, failureInterval, geometricMean, rateOf, type Tally, totalOf } from './difference.js';
 import { isPartial, type Measure, measuresOf, valuesOf } from './measures.js';
-import { comparisonNotes } from './notes.js';
 import { type Obstacle, obstaclesOf } from './obstacles.js';
 
 /** The chance of any false alarm, shared equally among the metrics. The rest of 5% is left to the failure rate. */
@@ -42,7 +41,10 @@ export interface Comparison {
   /** Absent when a side does not say how many requests it sent. */
   failures?: FailureChange;
   obstacles: Obstacle[];
-  notes: string[];
+  /** How many runs of each side did not finish. */
+  leftOut: { base: number; next: number };
+  /** Those that the sides did not measure alike. */
+  unshared: Measure[];
 }
 
 /** A change as a loss: positive is worse. */
@@ -117,13 +119,8 @@ export function compare(allBase: Analysis[], allNext: Analysis[]): Comparison {
     return changeOf(measure, valuesOf(base, measure.key), valuesOf(next, measure.key), alpha, isComparable);
   });
   // Other lengths alone may come from the failures themselves, so only other settings excuse them.
-  const isSameTest = !obstacles.some(({ isSetting }) => isSetting);
+  const isSameTest = !obstacles.some(({ variant }) => variant === 'setting');
   const failures = failuresOf(talliesOf(base), talliesOf(next), isSameTest);
-  const notes = comparisonNotes(
-    allBase,
-    allNext,
-    all.filter((measure) => !shared.includes(measure)),
-  );
-  if (!failures) notes.push('Failures are not compared: a side does not say how many requests it sent.');
-  return { base, next, metrics, failures, obstacles, notes };
+  const leftOut = { base: allBase.length - base.length, next: allNext.length - next.length };
+  return { base, next, metrics, failures, obstacles, leftOut, unshared: all.filter((one) => !shared.includes(one)) };
 }

@@ -9,14 +9,13 @@ import { sampleVariance } from './difference.js';
 export interface Measure {
   /** Its key in vLLM's result file. */
   key: string;
-  label: string;
   figure: Figure;
 }
 
 const THROUGHPUTS: Measure[] = [
-  { key: 'request_throughput', label: 'Requests/s', figure: 'throughput' },
-  { key: 'request_goodput', label: 'Goodput (req/s)', figure: 'throughput' },
-  { key: 'output_throughput', label: 'Output tokens/s', figure: 'throughput' },
+  { key: 'request_throughput', figure: 'throughput' },
+  { key: 'request_goodput', figure: 'throughput' },
+  { key: 'output_throughput', figure: 'throughput' },
 ];
 
 /** A run with no successes has a throughput of 0, but no latency: the 0 in its summary only fills the place. */
@@ -31,13 +30,9 @@ export function measuresOf(runs: readonly Analysis[]): Measure[] {
   const percents = [...new Set([...keys].flatMap((key) => /^p(\d+(?:\.\d+)?)_/.exec(key)?.[1] ?? []))]
     .filter((percent) => Number(percent) !== 50)
     .sort((a, b) => Number(a) - Number(b));
-  const statistics = ['Mean', 'Median', ...percents.map((percent) => `P${percent}`)];
+  const statistics = ['mean', 'median', ...percents.map((percent) => `p${percent}`)];
   const latencies = LATENCY_METRICS.flatMap((figure) =>
-    statistics.map((name) => ({
-      key: `${name.toLowerCase()}_${figure}_ms`,
-      label: `${name} ${figure.toUpperCase()} (ms)`,
-      figure,
-    })),
+    statistics.map((name) => ({ key: `${name}_${figure}_ms`, figure })),
   );
   return [...THROUGHPUTS, ...latencies].filter(({ key }) => valuesOf(runs, key).length > 0);
 }

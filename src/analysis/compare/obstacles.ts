@@ -3,19 +3,23 @@ import type { Setup } from '../../record/run.js';
 import type { Analysis } from '../analyse.js';
 import { meanTokensOf } from '../bias/totals.js';
 import { FIGURES, type Figure } from '../finding.js';
-import { list, percent, plural, whole } from '../phrases.js';
 import { mean, sum } from '../statistics.js';
 import { changeInterval, geometricMean } from './difference.js';
 
-export interface Obstacle {
+export type Side = 'base' | 'next';
+export type SettingName = keyof typeof SETTINGS;
+
+/** `base` and `next` are each side's value. */
+export type Obstacle = {
   reason: 'workload' | 'load' | 'survivors' | 'warm-cache' | 'invalid';
-  summary: string;
-  fix: string;
   figures: readonly Figure[];
-  /** The two sides were asked for different things. */
-  isSetting?: boolean;
-  invalid?: { analysis: Analysis; figure: Figure };
-}
+} & (
+  | { variant: 'setting'; name: SettingName; base: string[]; next: string[] }
+  | { variant: 'input' | 'output' | 'succeeded' | 'cached'; base: number; next: number }
+  | { variant: 'swapped'; share: number }
+  | { variant: 'warmer'; side: Side; isSure: boolean }
+  | { variant: 'invalid'; side: Side; analysis: Analysis; figure: Figure }
+);
 
 type Runs = readonly Analysis[];
 
@@ -25,55 +29,46 @@ const MAX_SURVIVOR_GAP = 0.02;
 const MAX_CACHED_GAP = 0.1;
 
 /** `undefined` is unknown, and differs from nothing. */
-const SETTINGS: [name: string, reason: 'workload' | 'load', read: (setup: Setup) => unknown][] = [
-  ['--dataset-name', 'workload', ({ workload }) => workload?.dataset],
-  ['the API', 'workload', ({ backend }) => (backend === 'vllm' ? 'openai' : backend)],
-  [
-    'the size',
-    'workload',
-    ({ planned, durationMs }) => (durationMs ? `${durationMs / 1000} s` : planned && plural(planned, 'request')),
-  ],
-  ['the batch size', 'workload', ({ workload }) => workload?.batchSize],
-  ['the think time (ms)', 'load', ({ thinkMs }) => thinkMs],
-  ['the input length', 'workload', ({ workload }) => workload?.inputLen],
-  ['the output length', 'workload', ({ workload }) => workload?.outputLen],
-  ['the prefix length', 'workload', ({ workload }) => workload?.prefixLen],
-  ['the range ratio', 'workload', ({ workload }) => workload?.rangeRatio],
-  ['--ignore-eos', 'workload', ({ ignoreEos }) => ignoreEos],
-  ['--request-rate', 'load', ({ requestRate }) => requestRate && Number(requestRate.toPrecision(6))],
-  ['--burstiness', 'load', ({ requestRate, burstiness }) => (requestRate ? burstiness : undefined)],
-  ['--max-concurrency', 'load', ({ maxConcurrency }) => maxConcurrency],
-  [
-    'the ramp',
+const SETTINGS = {
+  dataset: ['workload', ({ workload }) => workload?.dataset],
+  api: ['workload', ({ backend }) => (backend === 'vllm' ? 'openai' : backend)],
+  size: ['workload', ({ planned, durationMs }) => (durationMs ? `${durationMs / 1000} s` : planned)],
+  batchSize: ['workload', ({ workload }) => workload?.batchSize],
+  thinkMs: ['load', ({ thinkMs }) => thinkMs],
+  inputLen: ['workload', ({ workload }) => workload?.inputLen],
+  outputLen: ['workload', ({ workload }) => workload?.outputLen],
+  prefixLen: ['workload', ({ workload }) => workload?.prefixLen],
+  rangeRatio: ['workload', ({ workload }) => workload?.rangeRatio],
+  ignoreEos: ['workload', ({ ignoreEos }) => ignoreEos],
+  requestRate: ['load', ({ requestRate }) => requestRate && Number(requestRate.toPrecision(6))],
+  burstiness: ['load', ({ requestRate, burstiness }) => (requestRate ? burstiness : undefined)],
+  maxConcurrency: ['load', ({ maxConcurrency }) => maxConcurrency],
+  rampUp: [
     'load',
     ({ rampUp: ramp, requestRate }) =>
       ramp ? `${ramp.strategy} ${ramp.startRps} to ${ramp.endRps}` : requestRate === undefined ? undefined : 'none',
   ],
-];
+} satisfies Record<string, [reason: 'workload' | 'load', read: (setup: Setup) => unknown]>;
 
-function valuesIn(runs: Runs, [, , read]: (typeof SETTINGS)[number]): string[] {
-  const values = runs.map(({ run }) => read(run.setup)).filter((value) => value !== undefined);
+function valuesIn(runs: Runs, name: SettingName): string[] {
+  const values = runs.map(({ run }) => SETTINGS[name][1](run.setup)).filter((value) => value !== undefined);
   return [...new Set(values.map((value) => String(value ?? 'inf')))];
 }
 
-/** Whether the runs were all asked to do the same. */
-export function isOneTest(runs: Runs): boolean {
-  return SETTINGS.every((setting) => valuesIn(runs, setting).length <= 1);
+/** The settings in which the runs were asked to do different things. */
+export function differingSettingsOf(runs: Runs): SettingName[] {
+  return (Object.keys(SETTINGS) as SettingName[]).filter((name) => valuesIn(runs, name).length > 1);
 }
 
 function otherSettings(base: Runs, next: Runs): Obstacle[] {
-  return SETTINGS.filter((setting) => valuesIn([...base, ...next], setting).length > 1).map((setting) => {
-    const [name, reason] = setting;
-    const shown = (runs: Runs): string => list(valuesIn(runs, setting), 4) || 'unknown';
-    const summary = `The ${reason} differs: ${name} is ${shown(base)} in BASE, and ${shown(next)} in NEW.`;
-    return {
-      reason,
-      summary,
-      fix: 'make every run of both sides with the same flags.',
-      figures: FIGURES,
-      isSetting: true,
-    };
-  });
+  return differingSettingsOf([...base, ...next]).map((name) => ({
+    reason: SETTINGS[name][0],
+    figures: FIGURES,
+    variant: 'setting',
+    name,
+    base: valuesIn(base, name),
+    next: valuesIn(next, name),
+  }));
 }
 
 function otherLengths(base: Runs, next: Runs, kind: 'input' | 'output'): Obstacle[] {
@@ -82,12 +77,8 @@ function otherLengths(base: Runs, next: Runs, kind: 'input' | 'output'): Obstacl
   const [from, to] = [geometricMean(before), geometricMean(after)];
   const interval = changeInterval(before, after, 0.01);
   if (!(Math.abs(to / from - 1) > MAX_LENGTH_CHANGE) || (interval && interval[0] < 0 && interval[1] > 0)) return [];
-  const summary = `A successful request has ${whole(from)} ${kind} tokens on average in BASE, and ${whole(to)} in NEW.`;
-  return [
-    kind === 'input'
-      ? { reason: 'workload', summary, fix: 'send both sides the same prompts.', figures: FIGURES }
-      : { reason: 'workload', summary, fix: 'fix the length with --ignore-eos.', figures: ['e2el', 'throughput'] },
-  ];
+  const figures = kind === 'input' ? FIGURES : (['e2el', 'throughput'] as const);
+  return [{ reason: 'workload', figures, variant: kind, base: from, next: to }];
 }
 
 function successShare(runs: Runs): number {
@@ -111,13 +102,9 @@ function swappedShare(base: Runs, next: Runs): number {
 
 function otherSurvivors(base: Runs, next: Runs): Obstacle[] {
   const [before, after, swapped] = [successShare(base), successShare(next), swappedShare(base, next)];
-  const isOtherShare = Math.abs(after - before) > MAX_SURVIVOR_GAP;
-  if (!isOtherShare && swapped <= MAX_SURVIVOR_GAP) return [];
-  const how = isOtherShare
-    ? `${percent(before)} succeeded in BASE, and ${percent(after)} in NEW`
-    : `${percent(swapped)} of them succeeded on one side only`;
-  const summary = `The figures describe other requests: ${how}.`;
-  return [{ reason: 'survivors', summary, fix: 'mend the failures; inquest diagnose names them.', figures: FIGURES }];
+  const all = { reason: 'survivors', figures: FIGURES } as const;
+  if (Math.abs(after - before) > MAX_SURVIVOR_GAP) return [{ ...all, variant: 'succeeded', base: before, next: after }];
+  return swapped > MAX_SURVIVOR_GAP ? [{ ...all, variant: 'swapped', share: swapped }] : [];
 }
 
 function cachedShare(runs: Runs): number {
@@ -132,15 +119,13 @@ function warmShare(runs: Runs, figure: Figure): number {
 }
 
 function oneWarmCache(base: Runs, next: Runs): Obstacle[] {
-  const fix = 'make each side with --num-runs, or restart the server before each run.';
   const figures = FIGURES.filter((figure) => Math.abs(warmShare(base, figure) - warmShare(next, figure)) > 0.1);
   if (figures[0]) {
-    const [name, runs] = warmShare(base, figures[0]) > warmShare(next, figures[0]) ? ['BASE', base] : ['NEW', next];
-    const found = runs.flatMap(({ findings }) => findings).filter(({ cause }) => cause === 'prefix-cache-inflation');
-    const verb = found.every(({ confidence }) => confidence === 'possible') ? 'may have met' : 'met';
-    return [
-      { reason: 'warm-cache', summary: `${name} ${verb} a warmer prefix cache than the other side.`, fix, figures },
-    ];
+    const side = warmShare(base, figures[0]) > warmShare(next, figures[0]) ? 'base' : 'next';
+    const isSure = { base, next }[side].some(({ findings }) =>
+      findings.some(({ cause, confidence }) => cause === 'prefix-cache-inflation' && confidence !== 'possible'),
+    );
+    return [{ reason: 'warm-cache', figures, variant: 'warmer', side, isSure }];
   }
   const [before, after] = [cachedShare(base), cachedShare(next)];
   // Between two cold starts, more hits are the server's own doing.
@@ -148,20 +133,17 @@ function oneWarmCache(base: Runs, next: Runs): Obstacle[] {
     ['reset', 'salt', 'seed', 'cache-off'].includes(run.setup.isolation ?? ''),
   );
   if (isCold || !(Math.abs(after - before) > MAX_CACHED_GAP)) return [];
-  const summary = `The prefix cache gave ${percent(before)} of the prompt tokens in BASE, and ${percent(after)} in NEW.`;
-  return [{ reason: 'warm-cache', summary, fix, figures: ['ttft', 'e2el', 'throughput'] }];
+  const helped = ['ttft', 'e2el', 'throughput'] as const;
+  return [{ reason: 'warm-cache', figures: helped, variant: 'cached', base: before, next: after }];
 }
 
-function invalidFigures(name: string, runs: Runs): Obstacle[] {
+function invalidFigures(side: Side, runs: Runs): Obstacle[] {
   const invalid = runs.flatMap((analysis) =>
     FIGURES.filter((one) => analysis.trust[one].verdict === 'invalid').map((figure) => ({ figure, analysis })),
   );
-  if (invalid.length === 0) return [];
+  if (!invalid[0]) return [];
   const figures = FIGURES.filter((figure) => invalid.some((one) => one.figure === figure));
-  const summary = `A run of ${name} has invalid figures`;
-  return [
-    { reason: 'invalid', summary, fix: 'inquest diagnose gives the cause and its fix.', figures, invalid: invalid[0] },
-  ];
+  return [{ reason: 'invalid', figures, variant: 'invalid', side, ...invalid[0] }];
 }
 
 export function obstaclesOf(base: Runs, next: Runs): Obstacle[] {
@@ -170,6 +152,6 @@ export function obstaclesOf(base: Runs, next: Runs): Obstacle[] {
   // Other settings or other survivors already explain other lengths.
   const isExplained = settings.length + survivors.length > 0;
   const lengths = isExplained ? [] : [...otherLengths(base, next, 'input'), ...otherLengths(base, next, 'output')];
-  const invalid = [...invalidFigures('BASE', base), ...invalidFigures('NEW', next)];
+  const invalid = [...invalidFigures('base', base), ...invalidFigures('next', next)];
   return [...settings, ...survivors, ...lengths, ...oneWarmCache(base, next), ...invalid];
 }

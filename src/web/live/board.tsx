@@ -1,7 +1,7 @@
 // The body of the live page: findings, lanes, the server's panels and one request's detail.
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import type { Range } from '../../analysis/panels.js';
 import type { Curve } from '../../report/page-types.js';
+import type { Range } from '../../report/panels.js';
 import type { LiveState } from '../live-state.js';
 import { RequestDetail } from '../request-detail.js';
 import { idAt, nameAt, rowsOf } from '../requests.js';

@@ -1,7 +1,7 @@
 // The page of `inquest watch`.
 import { render } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { Range } from '../../analysis/panels.js';
+import type { Range } from '../../report/panels.js';
 import '../style.css';
 import '../components.css';
 import '../xy-plot.css';

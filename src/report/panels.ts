@@ -1,9 +1,10 @@
 // The server's samples as the series that a dashboard draws. `null` is a gap: the server did not say.
+
+import type { Totals } from '../analysis/counter-change.js';
+import { mean } from '../analysis/statistics.js';
+import { type Point, pointsBetween, timelineOf } from '../analysis/timeline.js';
+import { histogramQuantile, windowsOf } from '../analysis/windows.js';
 import type { Histogram, HistogramName, ServerSample } from '../record/sample.js';
-import type { Totals } from './counter-change.js';
-import { mean } from './statistics.js';
-import { type Point, pointsBetween, timelineOf } from './timeline.js';
-import { histogramQuantile, windowsOf } from './windows.js';
 
 export interface Range {
   fromMs: number;

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { histogramQuantile } from '../analysis/windows.js';
 import type { ServerSample } from '../record/sample.js';
 import { type Panels, panelsOf } from './panels.js';
-import { histogramQuantile } from './windows.js';
 
 /** An engine that has ended `ended` requests of 150 ms and 10 tokens each. */
 function sample(second: number, ended: number, more: Partial<ServerSample> = {}): ServerSample {

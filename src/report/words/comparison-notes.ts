@@ -1,8 +1,9 @@
 // What the reader of a comparison should know, though it stops no verdict.
-import type { Analysis } from '../analyse.js';
-import { FIGURES } from '../finding.js';
-import { list, plural } from '../phrases.js';
-import { isPartial, type Measure } from './measures.js';
+import type { Analysis } from '../../analysis/analyse.js';
+import type { Comparison } from '../../analysis/compare/compare.js';
+import { FIGURES } from '../../analysis/finding.js';
+import { namesOf } from './comparison.js';
+import { list, plural } from './phrases.js';
 
 /** What may differ on purpose, since it is what is being compared. */
 const SUBJECTS: Record<string, (analysis: Analysis) => string | undefined> = {
@@ -12,11 +13,10 @@ const SUBJECTS: Record<string, (analysis: Analysis) => string | undefined> = {
   'The client': ({ run }) => (run.reported ? (run.reported.tool ?? 'another tool') : 'inquest'),
 };
 
-function sideNotes(name: string, all: Analysis[]): string[] {
-  const runs = all.filter((one) => !isPartial(one));
+function sideNotes(name: string, runs: Analysis[], leftOut: number): string[] {
   const doubts = runs.flatMap(({ trust }) => FIGURES.flatMap((figure) => trust[figure].causes));
   return [
-    runs.length < all.length && `Left out of ${name}: ${plural(all.length - runs.length, 'run')} that did not finish.`,
+    leftOut > 0 && `Left out of ${name}: ${plural(leftOut, 'run')} that did not finish.`,
     doubts.length > 0 && `Some figures of ${name} are in doubt (${list([...new Set(doubts)])}): see inquest diagnose.`,
     runs.some(({ run }) => run.setup.isolation === 'none') &&
       `Nothing kept the runs of ${name} from warming its cache.`,
@@ -40,22 +40,30 @@ function simulationNotes(base: Analysis[], next: Analysis[]): string[] {
     : [];
 }
 
-export function comparisonNotes(base: Analysis[], next: Analysis[], unshared: Measure[]): string[] {
-  const countOf = (runs: Analysis[]): number => runs.filter((one) => !isPartial(one)).length;
+export function comparisonNotes({
+  base,
+  next,
+  leftOut,
+  unshared,
+  failures,
+  sharesFile,
+}: Comparison & { sharesFile?: boolean }): string[] {
   const subjects = Object.entries(SUBJECTS).flatMap(([name, read]) => {
     const [before, after] = [base, next].map((runs) => list([...new Set(runs.flatMap((one) => read(one) ?? []))], 3));
     return before && after && before !== after ? `${name} is ${before} in BASE, and ${after} in NEW.` : [];
   });
-  const labels = list(
-    unshared.map(({ label }) => label.replace(/ \(.*/, '')),
+  const labels = namesOf(
+    unshared.map(({ key }) => key),
     6,
   );
   return [
+    ...(sharesFile ? ['One file is on both sides.'] : []),
     ...simulationNotes(base, next),
-    ...countNotes(countOf(base), countOf(next)),
+    ...countNotes(base.length, next.length),
     ...subjects,
-    ...sideNotes('BASE', base),
-    ...sideNotes('NEW', next),
+    ...sideNotes('BASE', base, leftOut.base),
+    ...sideNotes('NEW', next, leftOut.next),
     ...(labels ? [`Not measured alike on both sides, so not compared: ${labels}.`] : []),
+    ...(failures ? [] : ['Failures are not compared: a side does not say how many requests it sent.']),
   ];
 }
