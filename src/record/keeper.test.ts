@@ -68,6 +68,19 @@ test('a packed request reads and spreads as the plain one did, in an open block 
   );
 });
 
+test('text is dropped once it has been searched, and the request that was given keeps it', () => {
+  const text = 'The image shows a sun over the sea. '.repeat(50);
+  const run = syntheticRun([{ output: 450, text, reasoning: 'Hm.', body: { model: 'm' } }]);
+  const [packed] = kept(run).requests;
+  expect([packed.text, packed.reasoning, packed.body, run.requests[0].text]).toEqual([
+    undefined,
+    undefined,
+    undefined,
+    text,
+  ]);
+  expect(packed.digest).toMatchObject({ textChars: text.length, reasoningChars: 3, loop: { exact: true } });
+});
+
 test.each(readdirSync('test/samples').filter((name) => /^record.*\.jsonl$/.test(name)))(
   'packing does not change the report of %s',
   async (name) => {

@@ -21,11 +21,10 @@ const EXACT_GAPS = 10_000_000;
 const MAX_SAMPLES = 30_000;
 /** However many engines a fleet has. */
 const FEWEST_MOMENTS = 100;
-const TEXT_CHARS = 16_000_000;
 
 function requestKeeper(run: Run, { detailed = false, exactGaps = EXACT_GAPS }: Keeping) {
   const packer = createPacker();
-  let [gaps, otherGaps, talliedGaps, talliedRequests, chars] = [0, 0, 0, 0, 0];
+  let [gaps, otherGaps, talliedGaps, talliedRequests] = [0, 0, 0, 0];
   let firstStartMs = Infinity;
   let tally: GapTally | undefined;
 
@@ -54,9 +53,8 @@ function requestKeeper(run: Run, { detailed = false, exactGaps = EXACT_GAPS }: K
     }
     // Those of a failure or a warm-up serve only to draw it.
     const keepsGaps = !run.tallies && (counts || otherGaps <= exactGaps / 4);
-    chars += (request.text?.length ?? 0) + (request.reasoning?.length ?? 0);
     const digest = makeDigest(request, run.setup.ignoreEos || request.ignoreEos);
-    const keeps = { gaps: detailed || keepsGaps, text: detailed || chars < TEXT_CHARS };
+    const keeps = { gaps: detailed || keepsGaps, text: detailed };
     run.requests[run.requests.length - 1] = packer.pack(request, digest, keeps);
   }
   return { packLast, close: packer.close };
