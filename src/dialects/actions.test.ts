@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { actionOf, spell } from './actions.js';
+import { actionOf, smallerStepsOf, spell } from './actions.js';
 import { dialectOf } from './index.js';
 
 test('a setting is spelled as its server takes it, and as vLLM does when the server is unknown', () => {
@@ -15,8 +15,22 @@ test('a server gets no action for a setting that it lacks', () => {
 
 test('a value stays within what the server accepts', () => {
   expect(actionOf({ kind: 'llama.cpp' }, 'running', 512).value).toBe(256);
-  expect(actionOf({ kind: 'vllm', maxNumSeqs: 1024 }, 'stepTokens', 512)?.value).toBe(1024);
+  expect(actionOf({ kind: 'vllm', maxNumSeqs: 1024 }, 'batchTokens', 512)?.value).toBe(1024);
   expect(actionOf({ kind: 'sglang', maxNumSeqs: 1024 }, 'stepTokens', 512)?.value).toBe(512);
+});
+
+test.each([
+  [{ kind: 'vllm', maxNumSeqs: 1024 }, '--long-prefill-token-threshold 512'],
+  [{ kind: 'vllm', maxModelLen: 400 }, '--long-prefill-token-threshold 400'],
+  [{}, '--long-prefill-token-threshold 512'],
+  [{ kind: 'sglang' }, '--chunked-prefill-size 512 --enable-mixed-chunk'],
+  [{ kind: 'llama.cpp', maxNumSeqs: 4 }, '--batch-size 128'],
+  [{ kind: 'llama.cpp', maxNumSeqs: 200 }, '--batch-size 200'],
+  [{ kind: 'tgi' }, ''],
+  [{ kind: 'tensorrt-llm' }, ''],
+  [{ kind: 'ollama' }, ''],
+] as const)('smaller steps leave %j able to start, with all its slots', (server, flags) => {
+  expect(spell(...smallerStepsOf(server))).toBe(flags);
 });
 
 test('switches and request fields can be pasted', () => {

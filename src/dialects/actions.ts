@@ -11,7 +11,15 @@ export function actionOf(server: ServerFacts, name: SettingName, value?: number)
   if (setting === null) return undefined;
   if (value === undefined) return serve(setting.name);
   const least = setting.coversRunning ? (server.maxNumSeqs ?? 0) : 0;
-  return serve(setting.name, Math.min(Math.max(value, least), setting.most ?? Infinity));
+  const most = setting.withinContext ? server.maxModelLen : setting.most;
+  return serve(setting.name, Math.min(Math.max(value, least), most ?? Infinity));
+}
+
+/** Makes a server prefill in smaller steps. Empty where no setting does so safely. */
+export function smallerStepsOf(server: ServerFacts): Action[] {
+  const { smallerSteps } = dialectOf(server).remedies;
+  const size = smallerSteps && actionOf(server, 'stepTokens', smallerSteps.tokens);
+  return size ? [size, ...smallerSteps.also] : [];
 }
 
 /** `--flag 8`, `--switch`, `VARIABLE=8`, or the flag that adds a field to each request. With no value, the name alone. */

@@ -23,6 +23,8 @@ export interface Setting {
   most?: number;
   /** The server refuses a value below the number of requests that run at once. */
   coversRunning?: true;
+  /** The server refuses a value above its context limit. */
+  withinContext?: true;
 }
 
 interface Settings {
@@ -30,7 +32,7 @@ interface Settings {
   context: Setting;
   /** The most requests that run at once. */
   running: Setting;
-  /** The most prompt tokens in one step, which every open stream waits for. */
+  /** The most tokens of a prompt in one step, which every open stream waits for. Only a setting that is safe to lower. */
   stepTokens: Setting | null;
   /** The most tokens in one pass through the model, which sizes its working memory. */
   batchTokens: Setting | null;
@@ -48,8 +50,8 @@ export type SettingName = keyof Settings;
 interface Remedies {
   /** Ways to a larger KV cache, of which any one helps. An action with no value means a higher one. */
   moreCache: Action[][];
-  /** Shortens the pause that a long prompt gives the open streams. */
-  smallerSteps: Action[] | null;
+  /** Shortens the pause that a long prompt gives the open streams: a value for `stepTokens`, and what must go with it. */
+  smallerSteps: { tokens: number; also: Action[] } | null;
   /** What to lower after it ran out of memory, of which any one helps. */
   lessMemory: SettingName[] | null;
   /** Runs kernels one by one, so that a failure names its own. */
@@ -66,7 +68,7 @@ interface Remedies {
 interface Behaviours {
   /** Its token counters move at each step. Others add a request's tokens when it ends, so theirs stand still while it runs. */
   countsEveryStep: boolean;
-  /** It takes a running request off a full KV cache, and resumes it later. */
+  /** By default, it takes a running request off a full KV cache, and resumes it later. */
   preempts: boolean;
   /** A stream's headers leave before the request joins the queue, so late headers were held up elsewhere. */
   sendsHeadersBeforeQueue: boolean;

@@ -7,7 +7,9 @@ const FLAGS = `max_model_len max_num_seqs max_num_batched_tokens gpu_memory_util
   num_gpu_blocks_override block_size generation_config stream_interval port uvicorn_log_level
   disable_uvicorn_access_log disable_log_stats disable_log_requests enable_log_requests log_error_stack context_length
   max_running_requests max_queued_requests max_total_tokens mem_fraction_static chunked_prefill_size
-  disable_radix_cache allow_auto_truncate tp_size dp_size log_level log_level_http`.split(/\s+/);
+  disable_radix_cache allow_auto_truncate tp_size dp_size attn_dp_size enable_dp_attention log_level log_level_http`.split(
+  /\s+/,
+);
 
 const FLAG = new RegExp(String.raw`[({ ]'?(${FLAGS.join('|')})(?:': |=)'?([\w.-]{1,40})`, 'g');
 const SERVED = /[({ ]'?served_model_name(?:': |=)\[?'([^']{1,200})'/;

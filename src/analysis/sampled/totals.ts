@@ -1,6 +1,5 @@
 // What totals alone suggest of a whole run: the server's histograms, the level of its gauges, a benchmark's summary.
-import { actionOf } from '../../dialects/actions.js';
-import { dialectOf } from '../../dialects/index.js';
+import { actionOf, smallerStepsOf } from '../../dialects/actions.js';
 import { hasFullAccount } from '../../record/holds.js';
 import { spanOver } from '../episodes.js';
 import type { Point } from '../timeline.js';
@@ -142,6 +141,6 @@ export function pausesInSummary(sampled: Sampled): Found {
     cause: 'prefill-interference',
     confidence: 'possible',
     facts: { variant: 'pauses', medianItlMs, meanItlMs, tailItlMs, promptTokens },
-    actions: dialectOf(run.server).remedies.smallerSteps ?? undefined,
+    actions: smallerStepsOf(run.server),
   };
 }

@@ -1,4 +1,4 @@
-import { dialectOf } from '../../dialects/index.js';
+import { smallerStepsOf } from '../../dialects/actions.js';
 import { inputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import { MAX_HOLDERS } from '../ledger/prompts.js';
@@ -36,6 +36,6 @@ export const prefillInterference: SlowRule<InterferenceFacts> = ({ struck, loss,
       culprits: culprits.slice(0, MAX_HOLDERS).map(({ index, line, item }) => ({ index, line, item })),
     },
     ruledOut: ['stream-stall', 'slow-decode'],
-    actions: dialectOf(book.server).remedies.smallerSteps ?? [],
+    actions: smallerStepsOf(book.server),
   };
 };

@@ -21,6 +21,7 @@ export const LLAMA_CPP: Dialect = {
   kind: 'llama.cpp',
   name: 'llama.cpp',
   article: 'a',
+  // Builds newer than b9222 may listen on 9931.
   defaultPort: 8080,
   signs: { owner: 'llamacpp', serverHeader: 'llama.cpp', ownRoute: true },
   readFacts,
@@ -32,7 +33,7 @@ export const LLAMA_CPP: Dialect = {
   settings: {
     context: { name: '--ctx-size' },
     running: { name: '--parallel', most: 256 },
-    stepTokens: { name: '--batch-size' },
+    stepTokens: { name: '--batch-size', coversRunning: true },
     batchTokens: { name: '--ubatch-size' },
     memoryShare: { name: '--n-gpu-layers' },
     apiProcesses: null,
@@ -40,7 +41,7 @@ export const LLAMA_CPP: Dialect = {
   },
   remedies: {
     moreCache: [[serve('--ctx-size')]],
-    smallerSteps: [serve('--batch-size', 128)],
+    smallerSteps: { tokens: 128, also: [] },
     lessMemory: ['context', 'running'],
     noGraphs: null,
     noPrefixCache: [{ on: 'request', setting: 'cache_prompt', value: false }],

@@ -23,6 +23,7 @@ export const SGLANG: Dialect = {
   readFacts,
   tokenize: vllmRoutes,
   prefixCache: { reset: { route: '/flush_cache', isDone: () => true, also: [] }, saltField: null, reuseField: null },
+  // An adapter's name is written BASE:ADAPTER.
   models: { hubNames: true, defaultTag: null, adaptersByName: true, load: null },
   command: SGLANG_COMMAND,
   log: SGLANG_LOG,
@@ -38,7 +39,7 @@ export const SGLANG: Dialect = {
   remedies: {
     moreCache: [[serve('--kv-cache-dtype', 'fp8_e4m3')], [serve('--mem-fraction-static')]],
     // Unless chunks are mixed, it prefills them all before the next decode step.
-    smallerSteps: [serve('--chunked-prefill-size', 512), serve('--enable-mixed-chunk', true)],
+    smallerSteps: { tokens: 512, also: [serve('--enable-mixed-chunk', true)] },
     lessMemory: ['memoryShare', 'running'],
     noGraphs: [serve('--disable-decode-cuda-graph', true), serve('--disable-prefill-cuda-graph', true)],
     noPrefixCache: [serve('--disable-radix-cache', true)],
@@ -46,7 +47,8 @@ export const SGLANG: Dialect = {
     logRequests: null,
     reportCachedTokens: [serve('--enable-cache-report', true)],
     embed: [serve('--is-embedding', true)],
-    rerank: [serve('--is-embedding', true)],
+    // A cross-encoder needs --is-embedding, and a decoder such as Qwen3-Reranker fails with it.
+    rerank: null,
   },
   countsEveryStep: false,
   preempts: true,

@@ -3,6 +3,12 @@ import { decimal, type Log, type LogFormat, learn, type Message, numberIn, says 
 import { readArgs } from '../logged-args.js';
 import { readAccess, UVICORN_MESSAGES } from '../uvicorn.js';
 
+/** Before SGLang 1.0, `--attn-dp-size N` was `--dp-size N --enable-dp-attention`. */
+function attentionRanksOf({ flags }: Log): number {
+  const older = flags['enable-dp-attention'] === 'true' ? decimal(flags['dp-size']) : 1;
+  return Math.max(1, older, decimal(flags['attn-dp-size']));
+}
+
 /** The number after a label. The fields' order differs between versions, and a search for each is quick. */
 function field(text: string, label: string): number | undefined {
   const at = text.indexOf(label);
@@ -40,10 +46,11 @@ const MESSAGES: Message[] = [
   },
   {
     heads: ['max_total_num_tokens='],
+    // The line gives one rank's slots, and --max-running-requests counts those of all.
     read: (log, text) =>
       learn(log, {
         kvCacheTokens: numberIn(text, /max_total_num_tokens=(\d+)/),
-        maxNumSeqs: numberIn(text, /max_running_requests=(\d+)/),
+        maxNumSeqs: (numberIn(text, /max_running_requests=(\d+)/) ?? 0) * attentionRanksOf(log),
         maxModelLen: numberIn(text, /context_len=(\d+)/),
       }),
   },

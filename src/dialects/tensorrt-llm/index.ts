@@ -10,7 +10,8 @@ export const TENSORRT_LLM: Dialect = {
   readFacts: async (get) => ({ version: asString((await get('/version'))?.version) }),
   tokenize: null,
   prefixCache: { reset: null, saltField: null, reuseField: null },
-  models: { hubNames: true, defaultTag: null, adaptersByName: true, load: null },
+  // A request chooses an adapter by its `lora_request` field.
+  models: { hubNames: true, defaultTag: null, adaptersByName: false, load: null },
   command: null,
   log: null,
   settings: {
@@ -35,7 +36,8 @@ export const TENSORRT_LLM: Dialect = {
     rerank: null,
   },
   countsEveryStep: false,
-  preempts: true,
+  // Its default policy, GUARANTEED_NO_EVICT, admits only what the cache can hold to the end.
+  preempts: false,
   sendsHeadersBeforeQueue: false,
   servesInOrder: true,
   contextIsShared: false,

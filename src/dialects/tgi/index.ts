@@ -25,7 +25,8 @@ export const TGI: Dialect = {
   settings: {
     context: { name: '--max-total-tokens' },
     running: { name: '--max-batch-size' },
-    stepTokens: { name: '--max-batch-prefill-tokens' },
+    // Where it cannot chunk prompts, it does not start with --max-batch-prefill-tokens below its input limit.
+    stepTokens: null,
     batchTokens: { name: '--max-batch-prefill-tokens' },
     memoryShare: { name: '--cuda-memory-fraction', most: 1 },
     apiProcesses: { name: '--validation-workers' },
@@ -33,7 +34,7 @@ export const TGI: Dialect = {
   },
   remedies: {
     moreCache: [[serve('--kv-cache-dtype', 'fp8_e4m3fn')]],
-    smallerSteps: [serve('--max-batch-prefill-tokens', 512)],
+    smallerSteps: null,
     lessMemory: null,
     noGraphs: null,
     noPrefixCache: [serve('PREFIX_CACHING', 0)],
@@ -44,7 +45,7 @@ export const TGI: Dialect = {
   },
   countsEveryStep: false,
   preempts: false,
-  sendsHeadersBeforeQueue: false,
+  sendsHeadersBeforeQueue: true,
   servesInOrder: true,
   contextIsShared: false,
   cacheGrowsWithGpus: true,

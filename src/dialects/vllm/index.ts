@@ -32,7 +32,8 @@ export const VLLM: Dialect = {
   settings: {
     context: { name: '--max-model-len' },
     running: { name: '--max-num-seqs' },
-    stepTokens: { name: '--max-num-batched-tokens', coversRunning: true },
+    // A small --max-num-batched-tokens lowers the default number of slots, and stops some vision models from starting.
+    stepTokens: { name: '--long-prefill-token-threshold', withinContext: true },
     batchTokens: { name: '--max-num-batched-tokens', coversRunning: true },
     memoryShare: { name: '--gpu-memory-utilization', most: 1 },
     apiProcesses: { name: '--api-server-count' },
@@ -40,7 +41,7 @@ export const VLLM: Dialect = {
   },
   remedies: {
     moreCache: [[serve('--kv-cache-dtype', 'fp8')], [serve('--gpu-memory-utilization')]],
-    smallerSteps: [serve('--max-num-batched-tokens', 512)],
+    smallerSteps: { tokens: 512, also: [] },
     lessMemory: ['memoryShare', 'running'],
     noGraphs: [serve('--enforce-eager', true)],
     noPrefixCache: [serve('--no-enable-prefix-caching', true)],

@@ -275,3 +275,15 @@ it("reads SGLang 1.0's settings, printed as a dict, and its notes of truncation"
   expect(kinds(lines).filter((kind) => kind === 'truncated')).toHaveLength(2);
   expect(JSON.stringify(read(lines))).not.toContain('sk-secret');
 });
+
+it.each([
+  ["server_args={'dp_size': 1, 'attn_dp_size': 8}", 256],
+  ['server_args=ServerArgs(dp_size=8, enable_dp_attention=True)', 256],
+  ['server_args=ServerArgs(dp_size=8, enable_dp_attention=False)', 32],
+])("counts SGLang's slots as its flag does, over the ranks that divide them: %s", (args, slots) => {
+  const { run } = read([
+    `[2025-03-04 10:00:00] ${args}`,
+    '[2025-03-04 10:00:01 DP0 TP0] max_total_num_tokens=5000, max_running_requests=32, context_len=4096',
+  ]);
+  expect(run.server.maxNumSeqs).toBe(slots);
+});
