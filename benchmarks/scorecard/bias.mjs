@@ -51,6 +51,18 @@ export const BIAS = {
     s.faults.push(`chunks:tokens=${dice.int(2, 6)}`);
     plant(s, 'multi-token-chunks');
   },
+  buffered(s, dice) {
+    const outputLen = dice.int(12, 90);
+    useRandom(s, dice.int(12, 24), dice.int(32, 200), outputLen);
+    useLoad(s, dice, dice.int(3, 6), outputLen);
+    s.gateway = { bufferBytes: dice.pick(4096, 8192, 32_768) };
+    plant(s, 'proxy-buffering');
+  },
+  shared(s, dice) {
+    useOrdinary(s, dice);
+    s.gateway = { copies: dice.int(2, 3) };
+    plant(s, 'other-traffic', hasMetrics(s));
+  },
   few(s, dice) {
     useRandom(s, dice.int(4, 15), dice.int(32, 400), 20);
     s.flags['max-concurrency'] = dice.int(1, 2);

@@ -1,4 +1,5 @@
 // A finding is data. Its sentences are made last, in report/words/.
+import type { Action } from '../dialects/dialect.js';
 import type { RequestRecord } from '../record/request.js';
 
 export const CAUSE_IDS = {
@@ -73,13 +74,7 @@ export interface Effect {
   why?: string;
 }
 
-/** One step of a fix. With no value, the setting is a switch, or only its direction is known. */
-export interface Action {
-  on: 'server' | 'gateway' | 'client' | 'request';
-  /** As that server, gateway or client spells it. */
-  setting: string;
-  value?: number | string | boolean;
-}
+export type { Action };
 
 /** On the run's clock. */
 export interface Span {

@@ -2,14 +2,12 @@
 import { FIGURES } from '../analysis/finding.js';
 import { LIMITED, READINGS } from '../analysis/metrics.js';
 import { duration, list, percent, whole } from '../analysis/phrases.js';
-import { missesOf } from '../analysis/sweep/limiter.js';
 import type { Point, Verdict } from '../analysis/sweep/point.js';
 import { MAX_POINTS } from '../analysis/sweep/search.js';
 import type { Sweep } from '../analysis/sweep/sweep.js';
 import { isDoubted } from '../analysis/trust.js';
 import type { SweepAxis } from '../record/run.js';
-import { voiceOf } from './words/voice.js';
-import { wordedFinding } from './words/worded.js';
+import { missPhrasesOf, wordedLimiter } from './words/limiter.js';
 
 const VERDICTS: Record<Verdict, string> = {
   met: 'met',
@@ -38,7 +36,7 @@ export function percentileName({ attainment }: Sweep): string {
 }
 
 export function resultOf(point: Point): string {
-  const misses = point.passed === false ? missesOf(point) : [];
+  const misses = point.passed === false ? missPhrasesOf(point) : [];
   return `${VERDICTS[point.verdict]}${misses.length > 0 ? ` (${list(misses)})` : ''}`;
 }
 
@@ -121,10 +119,8 @@ export function remarksOf(sweep: Sweep): string[] {
 /** The heading, the evidence and the fix. */
 export function limiterWordsOf({ limiter, axis }: Sweep) {
   if (!limiter) return undefined;
-  const { title, confidence, point, finding } = limiter;
-  const said = finding && wordedFinding(finding, voiceOf(point.analysis.run));
-  const evidence = said ? [`${said.summary}.`, ...said.evidence] : (limiter.evidence ?? []);
-  const fix = limiter.fix ?? said?.fix ?? '';
+  const { confidence, point } = limiter;
+  const { title, evidence, fix } = wordedLimiter(limiter);
   const heading = confidence
     ? `Limited by ${title} (${confidence}, at ${loadName(axis, point.load)})`
     : 'What limits it is undetermined';

@@ -4,19 +4,20 @@ import type { RequestRecord } from '../../record/request.js';
 import { openingsOf } from '../conversations.js';
 import type { Evidence } from '../evidence.js';
 import type { Claim, Effect } from '../finding.js';
+import { type Range, rangeOf } from '../sorted.js';
 import { type BiasRule, contextFor, onClient } from './rule.js';
-import { isDrawnBelow, lengthNoiseOf, meanTokensOf, rangeOf } from './totals.js';
+import { isDrawnBelow, lengthNoiseOf, meanTokensOf } from './totals.js';
 
-/** The least and the most, by the server's count and by the client's. */
+/** By the server's count and by the client's. */
 interface Lengths {
-  countedTokens: number[];
-  sentTokens: number[];
+  countedTokens: Range;
+  sentTokens: Range;
 }
 
 export type InputLengthFacts =
   | ({ variant: 'cut-to-limit'; maxModelLen: number; neededTokens: number; isEstimate: boolean } & Lengths)
   | ({ variant: 'counted-short'; stopAtOneLength: boolean } & Lengths)
-  | { variant: 'truncated'; prompts: number; uncutTokens: number[] }
+  | { variant: 'truncated'; prompts: number; uncutTokens: Range }
   | {
       variant: 'off-nominal';
       meanTokens: number;
@@ -40,8 +41,8 @@ function effectsOf(reads: 'low' | 'high'): Effect[] {
 
 function lengthsOf(requests: readonly RequestRecord[]): Lengths {
   return {
-    countedTokens: rangeOf(requests.map(({ usage }) => usage?.promptTokens ?? 0)),
-    sentTokens: rangeOf(requests.map(({ promptTokens = 0 }) => promptTokens)),
+    countedTokens: rangeOf(requests, ({ usage }) => usage?.promptTokens ?? 0),
+    sentTokens: rangeOf(requests, ({ promptTokens = 0 }) => promptTokens),
   };
 }
 
@@ -97,7 +98,7 @@ function countedShort({ run, succeeded }: Evidence): Found {
 function truncated({ run }: Evidence): Found {
   const { overflow } = run.setup.workload ?? {};
   if (overflow?.action !== 'truncate' || overflow.prompts.length === 0) return undefined;
-  const uncutTokens = rangeOf(overflow.prompts.map(({ promptTokens }) => promptTokens));
+  const uncutTokens = rangeOf(overflow.prompts, ({ promptTokens }) => promptTokens);
   return {
     confidence: 'confirmed',
     facts: { variant: 'truncated', prompts: overflow.prompts.length, uncutTokens },

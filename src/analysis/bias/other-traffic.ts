@@ -7,6 +7,7 @@ import type { RequestRecord } from '../../record/request.js';
 import type { Run } from '../../record/run.js';
 import type { Evidence } from '../evidence.js';
 import type { Effect, Span } from '../finding.js';
+import { countUpTo } from '../sorted.js';
 import { sum } from '../statistics.js';
 import { type Point, timelineOf } from '../timeline.js';
 import type { BiasRule } from './rule.js';
@@ -47,32 +48,36 @@ function stretchOf({ run, measured }: Evidence): Span {
   return { fromMs: first('startMs') - EDGE_MS, toMs: lastMs + EDGE_MS };
 }
 
-/** For each sample, what the server held beyond the most that can have been ours. It may go on with one that failed. */
+/** How many of these spans are open at a moment. */
+function counterOf(fromsMs: Float64Array, tosMs: Float64Array): (atMs: number) => number {
+  const [froms, tos] = [fromsMs.sort(), tosMs.sort()];
+  return (atMs) => countUpTo(froms, atMs) - countUpTo(tos, atMs);
+}
+
+/** For each sample, what the server held beyond the most of ours around then. It may go on with one that failed. */
 function surplusOf(points: readonly Point[], ours: readonly RequestRecord[]): number[] {
-  const starts = Float64Array.from(ours, ({ startMs = 0 }) => startMs - GAUGE_LAG_MS).sort();
-  const ends = Float64Array.from(ours, (one) =>
-    outcomeOf(one) === 'succeeded' ? (one.endMs ?? Infinity) + GAUGE_LAG_MS : Infinity,
-  ).sort();
-  let [started, ended] = [0, 0];
-  return points.flatMap(({ atMs, running, waiting = 0 }) => {
-    while ((starts[started] ?? Infinity) <= atMs) started++;
-    while ((ends[ended] ?? Infinity) < atMs) ended++;
-    return running === undefined ? [] : running + waiting - (started - ended);
+  const startsMs = Float64Array.from(ours, ({ startMs = 0 }) => startMs);
+  const endsMs = Float64Array.from(ours, (one) =>
+    outcomeOf(one) === 'succeeded' ? (one.endMs ?? Infinity) : Infinity,
+  );
+  const inFlightAt = counterOf(startsMs, endsMs);
+  return points.map(({ atMs, running = 0, waiting = 0 }) => {
+    const near = startsMs.subarray(countUpTo(startsMs, atMs - GAUGE_LAG_MS), countUpTo(startsMs, atMs + GAUGE_LAG_MS));
+    return (
+      running + waiting - near.reduce((most, ms) => Math.max(most, inFlightAt(ms)), inFlightAt(atMs - GAUGE_LAG_MS))
+    );
   });
 }
 
-/** A server that shows fewer running than we were streaming is not the one that served us, but another replica. */
+/** A server that mostly shows fewer running than we were streaming is not the one that served us. */
 function isAnotherServer(points: readonly Point[], ours: readonly RequestRecord[]): boolean {
   const streams = ours.filter(({ firstTokenMs = Infinity, endMs = 0 }) => endMs - firstTokenMs > 2 * GAUGE_LAG_MS);
-  const starts = Float64Array.from(streams, ({ firstTokenMs = 0 }) => firstTokenMs + GAUGE_LAG_MS).sort();
-  const ends = Float64Array.from(streams, ({ endMs = 0 }) => endMs - GAUGE_LAG_MS).sort();
-  let [started, ended, votes] = [0, 0, 0];
-  for (const { atMs, running } of points) {
-    while ((starts[started] ?? Infinity) <= atMs) started++;
-    while ((ends[ended] ?? Infinity) < atMs) ended++;
-    if (running !== undefined && started > ended) votes += running < started - ended ? 1 : -1;
-  }
-  return votes > 0;
+  const streamingAt = counterOf(
+    Float64Array.from(streams, ({ firstTokenMs = 0 }) => firstTokenMs + GAUGE_LAG_MS),
+    Float64Array.from(streams, ({ endMs = 0 }) => endMs - GAUGE_LAG_MS),
+  );
+  const judged = points.filter(({ atMs, running }) => running !== undefined && streamingAt(atMs) > 0);
+  return judged.filter(({ atMs, running = 0 }) => running < streamingAt(atMs)).length > judged.length / 2;
 }
 
 /** The most tokens between two scrapes. An excess that fits into one step may be a switch to a busier replica. */
@@ -108,8 +113,10 @@ export const otherTraffic: BiasRule<OtherTrafficFacts> = (evidence) => {
 
   const { finished, generationTokens: tokens = Number.NaN } = change.counters;
   const ended = finished ? sum(Object.values(finished)) : (change.histograms.e2elMs?.count ?? Number.NaN);
+  if (!(tokens > seenTokens || ended > sent)) return undefined;
   const surplus = surplusOf(points, ours);
-  const isSeen = surplus.filter((count) => count > 0).length >= Math.max(2, surplus.length / 4);
+  const seen = points.filter((_, i) => (surplus[i] as number) > 0);
+  const isSeen = seen.length >= Math.max(2, surplus.length / 4);
   // What was under way at the first scrape may be left over from an earlier run, and about to end.
   const leftOver = Math.max(0, (first.running ?? 0) + (first.waiting ?? 0));
   const isFromBefore = (surplus[0] ?? 0) > 0 && !isSeen;
@@ -119,7 +126,10 @@ export const otherTraffic: BiasRule<OtherTrafficFacts> = (evidence) => {
     (isPooling(run.setup) || tokens - seenTokens >= ended - sent);
   // With no end on record, requests that were still running are missing from it, though their tokens were counted.
   const hasAllTokens = (run.end !== undefined && !run.setup.watched) || !dialectOf(run.server).countsEveryStep;
-  const hasMoreTokens = tokens - mostTokens >= Math.max(MIN_TOKENS, MIN_SHARE * mostTokens);
+  // Where the gauges show the others too, the count needs no margin for error.
+  const hasMoreTokens = isSeen
+    ? tokens > mostTokens && tokens - seenTokens >= MIN_SHARE * seenTokens
+    : tokens - mostTokens >= Math.max(MIN_TOKENS, MIN_SHARE * mostTokens);
   if (!hasMoreRequests && !(hasMoreTokens && hasAllTokens && !isFromBefore)) return undefined;
   const isOneJump = isPooling(run.setup) ? points.length < 4 : largestStepOf(points) >= tokens - seenTokens;
   if ((isOneJump && !isSeen) || isAnotherServer(points, ours)) return undefined;
@@ -140,7 +150,7 @@ export const otherTraffic: BiasRule<OtherTrafficFacts> = (evidence) => {
       mostAtOnce: mostAtOnce || undefined,
     },
     requests: [],
-    span: { fromMs: first.atMs, toMs: last.atMs },
+    span: { fromMs: (seen[0] ?? first).atMs, toMs: (seen.at(-1) ?? last).atMs },
     effects,
   };
 };

@@ -4,14 +4,15 @@ import { inputTokensOf, outputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { Evidence } from '../evidence.js';
 import type { Action, Claim, Confidence, Effect } from '../finding.js';
+import { type Range, rangeOf } from '../sorted.js';
 import { type BiasRule, contextFor, onClient } from './rule.js';
-import { isDrawnBelow, lengthNoiseOf, meanTokensOf, rangeOf } from './totals.js';
+import { isDrawnBelow, lengthNoiseOf, meanTokensOf } from './totals.js';
 
 type Totals = 'one-token' | 'drawn-below' | 'only-a-cap';
 
 export type OutputLengthFacts =
   /** `neededTokens` is there when the limit was the context's. */
-  | { variant: 'cut'; outputTokens: number[]; maxTokens: number[]; neededTokens?: number }
+  | { variant: 'cut'; outputTokens: Range; maxTokens: Range; neededTokens?: number }
   | { variant: 'ended-early'; share: number; meanTokens: number; askedTokens: number; ignoreEos: boolean }
   | { variant: Totals; meanTokens: number; askedTokens?: number };
 
@@ -49,8 +50,8 @@ function cutByServer({ run, succeeded }: Evidence): Found {
     confidence: 'confirmed',
     facts: {
       variant: 'cut',
-      outputTokens: rangeOf(requests.map(outputTokensOf)),
-      maxTokens: rangeOf(requests.map(({ maxTokens = 0 }) => maxTokens)),
+      outputTokens: rangeOf(requests, outputTokensOf),
+      maxTokens: rangeOf(requests, ({ maxTokens = 0 }) => maxTokens),
       neededTokens: needed || undefined,
     },
     requests,

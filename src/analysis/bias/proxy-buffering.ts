@@ -22,13 +22,18 @@ export const MIN_SHARE = 0.25;
 const MIN_SURE = 3;
 /** A client in Python takes under this to parse an event that has already arrived. */
 const PARSE_MS = 0.25;
+/** A pause of this length can gather a block by itself. */
+const LONG_PAUSE_MS = 100;
 /** A client reads what piled up within this long of waking. */
 const WAKING_MS = 50;
 
 /** A client that stood still finds a stream's first events waiting for it, all together. */
-function wasReadLate({ firstTokenMs = 0 }: RequestRecord, client: ClientLoad | undefined): boolean {
-  const pauses = client?.pauses ?? [];
-  return pauses.some(({ atMs, durationMs }) => firstTokenMs >= atMs && firstTokenMs <= atMs + durationMs + WAKING_MS);
+function wasReadLate({ startMs = 0, firstTokenMs = 0 }: RequestRecord, client: ClientLoad | undefined): boolean {
+  const leastMs = Math.min(LONG_PAUSE_MS, (firstTokenMs - startMs) / 2);
+  return (client?.pauses ?? []).some(
+    ({ atMs, durationMs }) =>
+      durationMs >= leastMs && firstTokenMs >= atMs && firstTokenMs <= atMs + durationMs + WAKING_MS,
+  );
 }
 
 function claimOf(

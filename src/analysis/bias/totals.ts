@@ -28,8 +28,3 @@ export function isDrawnBelow({ workload = {} }: Setup, metrics: Metrics): boolea
   const share = (meanTokensOf(metrics, 'input') - prefixLen) / inputLen;
   return tokenSource === undefined && rangeRatio < 0.9 && Math.abs(share - (1 + rangeRatio) / 2) < 0.1 && share < 0.95;
 }
-
-/** The least and the most of a list that is not empty. */
-export function rangeOf(values: readonly number[]): [least: number, most: number] {
-  return [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
-}

@@ -2,15 +2,24 @@
 import { outcomeOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import { breaks, gapPercentileMs, LIMITED, READINGS, sampleOf } from '../metrics.js';
-import { duration, whole } from '../phrases.js';
 import { median } from '../statistics.js';
 import { type Point, streamingOf } from './point.js';
 
 /** Less than this may be the noise between two runs. */
 const MIN_RISE = 0.1;
 
-/** The evidence, if only TPOT broke its limit, more streamed at once, and the usual step grew with them. */
-export function decodeEvidenceOf(point: Point, passing: Point | undefined): string[] | undefined {
+type Change = [before: number, now: number];
+
+export interface DecodeFacts {
+  variant: 'decode';
+  medianGapMs: Change;
+  batch: Change;
+  /** Only when it still rose. */
+  tokensPerSecond?: Change;
+}
+
+/** The facts, if only TPOT broke its limit, more streamed at once, and the usual step grew with them. */
+export function decodeFactsOf(point: Point, passing: Point | undefined): DecodeFacts | undefined {
   const { analysis, missed } = point;
   const { goodputMs } = analysis.run.setup;
   const isOnlyTpot = (request: RequestRecord): boolean =>
@@ -28,10 +37,6 @@ export function decodeEvidenceOf(point: Point, passing: Point | undefined): stri
   if (!(beforeMs >= 1 && nowMs / beforeMs - 1 >= leastRise)) return undefined;
 
   const [from, to] = [passing, point].map((one) => one.analysis.metrics.output_throughput ?? 0) as [number, number];
-  return [
-    `Only TPOT broke its limit. The median gap between tokens rose from ${duration(beforeMs)} to ${duration(nowMs)} as the batch grew from ${whole(fewer)} to ${whole(more)}.`,
-    ...(to > (1 + MIN_RISE) * from
-      ? [`Throughput still rose, from ${whole(from)} to ${whole(to)} tokens a second.`]
-      : []),
-  ];
+  const tokensPerSecond: Change | undefined = to > (1 + MIN_RISE) * from ? [from, to] : undefined;
+  return { variant: 'decode', medianGapMs: [beforeMs, nowMs], batch: [fewer, more], tokensPerSecond };
 }

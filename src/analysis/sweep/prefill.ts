@@ -2,7 +2,6 @@
 import { inputTokensOf } from '../../record/outcome.js';
 import { lastTokenMsOf, ttftMsOf } from '../latency.js';
 import { breaks, gapPercentileMs } from '../metrics.js';
-import { duration, whole } from '../phrases.js';
 import { median } from '../statistics.js';
 import type { Point } from './point.js';
 
@@ -10,8 +9,16 @@ import type { Point } from './point.js';
 const MIN_STEPS = 3;
 const MOST_JUDGED = 200;
 
-/** The evidence, if prefilling at the best pace seen fills at least half of the time of half of the misses. */
-export function prefillEvidenceOf(point: Point, passing: Point | undefined): string[] | undefined {
+/** In the `tookMs` of a typical miss the server prefilled `tokens`, each in `tokenMs` at best. */
+export interface PrefillFacts {
+  variant: 'prefill';
+  tookMs: number;
+  tokens: number;
+  tokenMs: number;
+}
+
+/** The facts, if prefilling at the best pace seen fills at least half of the time of half of the misses. */
+export function prefillFactsOf(point: Point, passing: Point | undefined): PrefillFacts | undefined {
   const { measured, succeeded, run } = point.analysis;
   const seen = [...succeeded, ...(passing?.analysis.succeeded ?? [])];
   const stepsMs = [point, passing].flatMap((one) => (one ? gapPercentileMs(one.analysis, 10) : []));
@@ -33,8 +40,5 @@ export function prefillEvidenceOf(point: Point, passing: Point | undefined): str
   const filled = judged.filter(({ tookMs, tokens }) => tokens > 0 && tokens * tokenMs >= tookMs / 2);
   if (filled.length === 0 || filled.length < judged.length / 2) return undefined;
   const [tokens, tookMs] = [median(filled.map((one) => one.tokens)), median(filled.map((one) => one.tookMs))];
-  return [
-    `In the ${duration(tookMs)} that a typical miss took, the server prefilled ${whole(tokens)} prompt tokens.`,
-    `At its best pace, ${whole(1000 / tokenMs)} tokens a second, they take ${duration(tokens * tokenMs)}.`,
-  ];
+  return { variant: 'prefill', tookMs, tokens, tokenMs };
 }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { headlineOf, remarksOf, tableOf } from '../../report/sweep-words.js';
+import { wordedLimiter } from '../../report/words/limiter.js';
 import { analyse } from '../analyse.js';
 import { allowedMisses, isPlainlyOverloaded } from './point.js';
 import { requestsFor } from './size.js';
@@ -137,7 +138,9 @@ test('names decode when only TPOT breaks and every step is slower, and not for a
     sweepOf([inBatches(1, 32, () => 40), inBatches(2, 14, gapMs, ttftMs)]).limiter;
   const limiter = limiterWith(() => 60);
   expect(limiter).toMatchObject({ resource: 'decode', confidence: 'likely' });
-  expect(limiter.evidence.join()).toMatch(/from 40 ms to 60 ms as the batch grew from 1 to 2.*Throughput still rose/);
+  expect(wordedLimiter(limiter).evidence.join()).toMatch(
+    /from 40 ms to 60 ms as the batch grew from 1 to 2.*Throughput still rose/,
+  );
   expect(limiterWith((_, gap) => (gap === 4 ? 160 : 42)).resource).toBe('undetermined');
   expect(limiterWith(() => 60, 150).resource).toBe('undetermined');
 });

@@ -62,9 +62,12 @@ export function queueFix(actions: readonly Action[] = [], slots?: number): strin
   return `serve with ${spell(running)}${context ? ` (and raise ${spell(context)} in step)` : ''}, ${less}.`;
 }
 
-export function cacheFix({ run: { server } }: Voice): string {
+export function moreCacheOf({ run: { server } }: Voice): string {
   const { remedies, cacheGrowsWithGpus } = dialectOf(server);
   const ways = remedies.moreCache.map((way) => `${way[0]?.value === undefined ? 'a higher ' : ''}${spell(...way)}`);
-  const more = `${ways.join(', ')}${cacheGrowsWithGpus ? ', or more GPUs' : ''}`;
-  return `enlarge the cache (${more}), or run fewer or shorter sequences at once (${spell(actionOf(server, 'running'))}).`;
+  return `${ways.join(', ')}${cacheGrowsWithGpus ? ', or more GPUs' : ''}`;
+}
+
+export function cacheFix(voice: Voice): string {
+  return `enlarge the cache (${moreCacheOf(voice)}), or run fewer or shorter sequences at once (${spell(actionOf(voice.run.server, 'running'))}).`;
 }
