@@ -116,8 +116,9 @@ export const otherTraffic: BiasRule<OtherTrafficFacts> = (evidence) => {
   if (!(tokens > seenTokens || ended > sent)) return undefined;
   const surplus = surplusOf(points, ours);
   const seen = points.filter((_, i) => (surplus[i] as number) > 0);
-  const isSeen = seen.length >= Math.max(2, surplus.length / 4);
   // What was under way at the first scrape may be left over from an earlier run, and about to end.
+  const drained = surplus.findIndex((count) => count <= 0);
+  const isSeen = seen.length - Math.max(0, drained) >= 2 || seen.length >= Math.max(2, points.length / 4);
   const leftOver = Math.max(0, (first.running ?? 0) + (first.waiting ?? 0));
   const isFromBefore = (surplus[0] ?? 0) > 0 && !isSeen;
   // Each choice of a request with n > 1 counts as a request, and its tokens are in our usage.

@@ -3,7 +3,7 @@ import { hasStartTimes } from '../../record/holds.js';
 import type { RequestRecord } from '../../record/request.js';
 import { serverAt } from '../../record/restarts.js';
 import type { Run } from '../../record/run.js';
-import { isBuffered } from '../buffering.js';
+import { isBuffered } from '../bias/buffered.js';
 import { episodesOf } from '../episodes.js';
 import { modelOf } from '../model/model.js';
 import { sentMsOf, trafficOf } from '../model/traffic.js';
