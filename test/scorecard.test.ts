@@ -2,9 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { judge } from '../benchmarks/scorecard/judge.mjs';
 import { play } from '../benchmarks/scorecard/play.mjs';
 import { scenariosOf } from '../benchmarks/scorecard/scenarios.mjs';
-import { judge, scoreSaved } from '../benchmarks/scorecard/score.mjs';
+import { scoreSaved } from '../benchmarks/scorecard/score.mjs';
 import { summarise } from '../benchmarks/scorecard/summary.mjs';
 
 describe('a quick subset, over HTTP', () => {

@@ -2,6 +2,7 @@ import { BIAS } from './bias.mjs';
 import { diceOf, draft, plant, useOrdinary } from './draft.mjs';
 import { FAILURE_PLANTS, FAILURES } from './failures.mjs';
 import { HEALTHY } from './healthy.mjs';
+import { MOST } from './most.mjs';
 import { SLOW, SLOW_PLANTS } from './slow.mjs';
 
 const anyOf = (dice, plants) => dice.pick(...Object.values(plants));
@@ -45,6 +46,7 @@ const PAIRS = {
 const GROUPS = [
   ['failure', FAILURES, 5],
   ['slow', SLOW, 7],
+  ['most', MOST, 4],
   ['bias', BIAS, 5],
   ['pair', PAIRS, 9],
   ['healthy', HEALTHY, 7],

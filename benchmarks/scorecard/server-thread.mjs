@@ -23,7 +23,10 @@ async function start(scenario) {
     const tokens = { promptTokens: request.prompt.length, cachedTokens, outputTokens };
     Object.assign(entryOf(request.id), times, tokens, { reason });
   }
-  const onStrike = ({ id, fault }) => entryOf(id).struck.push(fault.kind);
+  function onStrike({ id, fault }) {
+    entryOf(id).struck.push(fault.kind);
+    if (fault.kind === 'degrade') entryOf(id).slowdown = fault.times;
+  }
   const faults = { plant: scenario.faults, seed: scenario.server.seed, onStrike };
   const server = await startSimulatedServer({ ...scenario.server, model: 'simulated', port: 0, faults, onEvent });
   const gateway =

@@ -1,12 +1,12 @@
 // Slow requests. A plant that costs a second or more must be named; a faint one may be, and must not be misnamed.
 import { aim, hasMetrics, hasTimings, plant, takePositions, useOrdinary, useRandom, useRows } from './draft.mjs';
 import { inOrdinaryRun } from './failures.mjs';
+import { CLEAR_MS } from './truth.mjs';
 
-const CLEAR_MS = 1000;
 const delayMs = (dice) => (dice.chance(0.15) ? dice.int(200, 600) : dice.spread(CLEAR_MS, 3500));
-const tokensIn = (s, ms) => Math.round(ms / s.server.costs.stepMs);
+export const tokensIn = (s, ms) => Math.round(ms / s.server.costs.stepMs);
 
-function addLoop(s, dice, target) {
+export function addLoop(s, dice, target) {
   const maxTokens = tokensIn(s, dice.int(2500, 4000)) + 100;
   for (const row of s.rows) row.maxTokens = maxTokens;
   const style = dice.pick('passage', 'passage', 'counter', 'whitespace');

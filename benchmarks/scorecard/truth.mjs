@@ -1,11 +1,19 @@
 // What was true of a run, from its scenario and the server's ledger. Nothing here reads the record or the analysis.
 
+/** A delay of this length must be named. A fainter one may be. */
+export const CLEAR_MS = 1000;
+/** Likewise for steps that take this many times as long. */
+export const CLEAR_SLOWDOWN = 2;
+
 const FAILING = ['http-429', 'http-500', 'stream-error', 'cut', 'empty', 'closed-keepalive', 'gateway'];
 const idOf = (index) => `r${index}`;
 const sum = (entries, key) => entries.reduce((total, entry) => total + (entry[key] ?? 0), 0);
 
-/** Per cause: the requests that it `must` name, and those that it `may`. Undefined when the plant never struck. */
-function victimsOf({ cause, positions, culprits }, all) {
+/**
+ * Per cause: the requests that it `must` name, and those that it `may`. Undefined when the plant never struck.
+ * A plant with `byRequest` has victims even where its cause is otherwise scored by name alone.
+ */
+function victimsOf({ cause, positions, culprits, byRequest }, all) {
   const where = (test) => all.filter(test).map(({ id }) => id);
   const served = ({ reason, struck }) =>
     ['stop', 'length'].includes(reason) && !struck.some((k) => FAILING.includes(k));
@@ -45,10 +53,19 @@ function victimsOf({ cause, positions, culprits }, all) {
     case 'stream-stall':
       return slowedBy('stall');
     case 'frontend-bottleneck':
-      return struckBy('slow-frontend').length === all.length ? {} : slowedBy('slow-frontend');
+      return struckBy('slow-frontend').length === all.length && !byRequest ? {} : slowedBy('slow-frontend');
     case 'cold-start': {
       const first = all.find(({ struck }) => struck.includes('cold-start'));
-      return first && { must: [], may: where(({ arrivedMs }) => arrivedMs < (first.firstTokenMs ?? first.endMs)) };
+      if (!first) return undefined;
+      const heldFor = (ms) => where(({ arrivedMs }) => (first.firstTokenMs ?? first.endMs) - arrivedMs > ms);
+      return { must: byRequest ? heldFor(CLEAR_MS) : [], may: heldFor(0) };
+    }
+    case 'server-degrading': {
+      const slowed = all.filter(({ slowdown }) => slowdown);
+      if (slowed.length === 0) return undefined;
+      // A request that was still running then shared the slower steps.
+      const fromMs = Math.min(...slowed.map(({ scheduledMs }) => scheduledMs));
+      return { must: where(({ slowdown }) => slowdown >= CLEAR_SLOWDOWN), may: where(({ endMs }) => endMs > fromMs) };
     }
     case 'prefill-interference': {
       const long = all.filter(({ id }) => culprits.map(idOf).includes(id));
@@ -56,8 +73,13 @@ function victimsOf({ cause, positions, culprits }, all) {
         long.some((it) => it !== one && one.arrivedMs < it.firstTokenMs && one.endMs > it.scheduledMs);
       return where(during).length > 0 ? { must: [], may: where(during), culprits: culprits.map(idOf) } : undefined;
     }
-    case 'queue-overload':
-      return runWide(all.some(({ arrivedMs, scheduledMs }) => scheduledMs - arrivedMs > 500));
+    case 'queue-overload': {
+      const queuedFor = (ms) => where(({ arrivedMs, scheduledMs }) => scheduledMs - arrivedMs > ms);
+      if (queuedFor(500).length === 0) return undefined;
+      // One that was scheduled before any request had ended cannot have waited for a slot.
+      const firstEndMs = Math.min(...all.map(({ endMs }) => endMs));
+      return byRequest ? { must: queuedFor(CLEAR_MS), may: where(({ scheduledMs }) => scheduledMs >= firstEndMs) } : {};
+    }
     case 'kv-cache-pressure':
       return runWide(struckBy('preempted').length > 0);
     case 'engine-hang':

@@ -38,6 +38,16 @@ export function standStill(ms: number): Promise<void> {
   return Number.isFinite(ms) ? setTimeout(ms, undefined, { ref: false }) : new Promise(() => {});
 }
 
+/** The factor on a step's time: that of the most degraded request in it, since they all wait for the one step. */
+export function degradeFactor(batch: Batch): number {
+  let times = 1;
+  for (const { sequence } of batch) {
+    sequence.faults?.degrade?.strike();
+    times = Math.max(times, sequence.faults?.degrade?.times ?? 1);
+  }
+  return times;
+}
+
 /** A log-normal factor on a step's time, with a median of 1. */
 export function jitterFactor(batch: Batch, random: Random): number {
   let spread = 0;

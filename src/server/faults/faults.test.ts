@@ -1,9 +1,12 @@
 import { once } from 'node:events';
 import { Agent, type IncomingMessage, request } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import type { EngineSequence } from '../engine.js';
 import type { LoopEvent } from '../loop.js';
+import { createSimulatedEngine } from '../simulated/engine.js';
 import { startSimulatedServer } from '../start.js';
 import { parseFault } from './options.js';
+import { createPlanter } from './planter.js';
 
 const PATIENT = { interval: 5, timeout: 20_000 };
 
@@ -74,13 +77,45 @@ test('answers can be long, empty or thought over', async () => {
   expect(message).toMatchObject({ reasoning: thought.reasoning, content: thought.text });
 });
 
-test('a stall, a pause, jitter and merged chunks leave the text as it was', async () => {
+test('a stall, a pause, jitter, slower steps and merged chunks leave the text as it was', async () => {
   const { chat, strikes } = await serve();
   const { text } = await chat();
-  const faults = ['stall:ms=5', 'cold-start:ms=5', 'hang:ms=5', 'jitter', 'slow-frontend:ms=5,mode=serial', 'chunks'];
+  const faults = [
+    'stall:ms=5',
+    'cold-start:ms=5',
+    'hang:ms=5',
+    'jitter',
+    'degrade',
+    'slow-frontend:ms=5,mode=serial',
+    'chunks',
+  ];
   for (const fault of faults) expect((await chat(fault)).text).toBe(text);
   expect(strikes).toEqual(faults.map((fault, at) => `chatcmpl-${at + 2} ${fault.split(':')[0]}`));
   expect((await chat('chunks:tokens=3', { max_tokens: 9 })).chunks.map(({ length }) => length)).toEqual([1, 3, 3, 2]);
+});
+
+test.each([
+  ['degrade:from=3', [10, 10, 30, 30, 30, 30]],
+  ['degrade:times=4,from=2,over=3', [10, 20, 30, 40, 40, 40]],
+  ['degrade:times=2,from=2,to=3', [10, 20, 20, 10, 10, 10]],
+])('%s makes the steps of six requests take %j ms', async (fault, expectedMs) => {
+  let nowMs = 0;
+  async function sleep(ms: number) {
+    nowMs += ms;
+  }
+  const clock = { now: () => nowMs, sleep };
+  const costs = { stepMs: 10, prefillTokenMs: 0, sequenceMs: 0, contextMsPer1k: 0 };
+  const engine = createSimulatedEngine({ costs }, clock);
+  const planter = createPlanter({ plant: [fault] }, true, clock.now);
+  const planted = expectedMs.map(() => planter.plant({ id: '', content: () => '', asked: [], implied: [] }));
+  async function stepMs(batch: typeof planted) {
+    const arrivedMs = nowMs;
+    const sequences = batch.map((faults) => ({ tokens: [1], promptTokens: 1, arrivedMs, faults }) as EngineSequence);
+    await engine.step(sequences.map((sequence) => ({ sequence, start: 0, count: 1, samples: false })));
+    return nowMs - arrivedMs;
+  }
+  for (const [at, faults] of planted.entries()) expect(await stepMs([faults])).toBeCloseTo(expectedMs[at] ?? 0);
+  expect(await stepMs(planted)).toBeCloseTo(Math.max(...expectedMs));
 });
 
 test.each([
@@ -203,6 +238,7 @@ test("a slow front end counts once in the server's TTFT, and not in its queue or
 test('a bad fault is refused by name', async () => {
   expect(() => parseFault('lop')).toThrow('must be one of loop');
   expect(() => parseFault('cut:from=5,to=4')).toThrow('from is after to');
+  expect(() => parseFault('degrade:times=0.5')).toThrow('times: ');
   expect(() => parseFault('loop:size=3')).toThrow('loop takes');
   expect(await (await serve()).chat('stall:ms=soon')).toMatchObject({
     status: 400,

@@ -38,6 +38,7 @@ const KINDS = [
   kind('hang', { start: count(0).default(10), ms: ms.optional() }),
   kind('die', { start: count(0).default(10), ms: ms.default(5000) }),
   kind('jitter', { spread: z.coerce.number().min(0).max(3).default(0.2) }),
+  kind('degrade', { times: z.coerce.number().min(1).max(1000).default(3), over: count(1).default(1) }),
   kind('stall', { start: count(0).default(10), ms: ms.default(5000) }),
   kind('cut', { start: count(0).default(10) }),
   kind('stream-error', { start: count(0).default(10) }),

@@ -21,13 +21,30 @@ export interface Planter {
   queueFrontendMs(ms: number): number;
 }
 
-const NEED_SIMULATION: FaultKind[] = ['loop', 'long', 'empty', 'reasoning', 'cold-start', 'hang', 'die', 'jitter'];
+const NEED_SIMULATION: FaultKind[] = [
+  'loop',
+  'long',
+  'empty',
+  'reasoning',
+  'cold-start',
+  'hang',
+  'die',
+  'jitter',
+  'degrade',
+];
 
 /** A cold start that names no request is the first one's. */
 function aimed(fault: Fault): Fault {
   const { nth, from, to, every, chance, prompts, match } = fault;
   const isAimed = [nth, from, to, every, chance, prompts, match].some((condition) => condition !== undefined);
   return fault.kind === 'cold-start' && !isAimed ? { ...fault, nth: [1] } : fault;
+}
+
+/** A degradation as the `nth` request meets it: it rises evenly from 1 to `times`, over `over` requests. */
+function risen(fault: Fault, nth: number): Fault {
+  if (fault.kind !== 'degrade') return fault;
+  const { from = 1, over, times } = fault;
+  return { ...fault, times: 1 + (times - 1) * Math.min(1, (nth - from + 1) / over) };
 }
 
 export function createPlanter(options: FaultOptions, simulated: boolean, now: () => number): Planter {
@@ -58,12 +75,13 @@ export function createPlanter(options: FaultOptions, simulated: boolean, now: ()
       const own = (fault: Fault) => ({ fault, random: askedRandom });
       for (const { fault, random } of [...arrival.implied.map(own), ...standing, ...arrival.asked.map(own)]) {
         if (!hits(fault, random, arrival)) continue;
+        const met = risen(fault, arrivals);
         let struck = false;
         const strike = (): void => {
-          if (!struck) onStrike?.({ id: arrival.id, fault });
+          if (!struck) onStrike?.({ id: arrival.id, fault: met });
           struck = true;
         };
-        Object.assign(planted, { [fault.kind]: { ...fault, strike } });
+        Object.assign(planted, { [fault.kind]: { ...met, strike } });
       }
       return planted;
     },

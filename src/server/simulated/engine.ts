@@ -1,6 +1,6 @@
 import { hashText, seededRandom } from '../../random/random.js';
 import type { Engine, EngineSequence } from '../engine.js';
-import { jitterFactor, pauseBeforeMs, standStill } from '../faults/engine-faults.js';
+import { degradeFactor, jitterFactor, pauseBeforeMs, standStill } from '../faults/engine-faults.js';
 import { writeAnswer } from './answer.js';
 import { type Clock, type Costs, createPacer, DEFAULT_COSTS, encoderCostMs, stepCostMs } from './pace.js';
 import { applyChatTemplate, createDetokenizer, EOS, loadVocabulary, tokenize, VOCAB_SIZE } from './tokenizer.js';
@@ -63,7 +63,7 @@ export function createSimulatedEngine(simulation: Simulation, clock: Clock): Eng
       if (pauseMs > 0) await standStill(pauseMs);
       const costMs = stepCostMs(batch, costs) + encoderCostMs(batch, costs, encoded);
       const lastArrivalMs = batch.reduce((latest, { sequence }) => Math.max(latest, sequence.arrivedMs), 0);
-      const done = pace((costMs * jitterFactor(batch, jitterRandom)) / speed, lastArrivalMs);
+      const done = pace((costMs * degradeFactor(batch) * jitterFactor(batch, jitterRandom)) / speed, lastArrivalMs);
       const tokens = batch.map(({ sequence, samples }) => (samples ? nextToken(sequence) : undefined));
       await done;
       return tokens;
