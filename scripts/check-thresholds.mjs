@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // Multiplies and divides each threshold by ten, and lists those that no test notices.
 //   node scripts/check-thresholds.mjs FOLDER... [--only NAME,NAME]
-// A threshold is a top-level `const NAME = number`. The tests are those under the folders, then test/corpus.test.ts.
+// A threshold is a top-level `const NAME = number`. The tests are those under the folders, then the saved runs.
 // One vitest process loads them afresh for each change, and leaves a change at its first failure.
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -10,6 +10,7 @@ import { parseArgs } from 'node:util';
 import { startVitest } from 'vitest/node';
 
 const THRESHOLD = /^((?:export )?const ([A-Z][A-Z\d_]*) = )(-?\d[\d_.e\- */]*);/gm;
+const SAVED_RUNS = ['test/corpus.test.ts', 'test/scorecard-saved.test.ts'];
 const FACTORS = [10, 0.1];
 
 const { positionals, values } = parseArgs({ allowPositionals: true, options: { only: { type: 'string' } } });
@@ -26,7 +27,7 @@ const files = positionals
   .filter((path) => path.endsWith('.ts'))
   .map((path) => resolve(path));
 const isTest = (path) => path.endsWith('.test.ts');
-const tests = [...files.filter(isTest), resolve('test/corpus.test.ts')].filter(existsSync);
+const tests = [...files.filter(isTest), ...SAVED_RUNS.map((path) => resolve(path))].filter(existsSync);
 const sources = files.filter((path) => !isTest(path));
 const idOf = (path, name) => `${relative('.', path)} ${name}`;
 const ids = sources.flatMap((path) =>

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -7,6 +7,7 @@ import { play } from '../benchmarks/scorecard/play.mjs';
 import { scenariosOf } from '../benchmarks/scorecard/scenarios.mjs';
 import { scoreSaved } from '../benchmarks/scorecard/score.mjs';
 import { summarise } from '../benchmarks/scorecard/summary.mjs';
+import { truthOf } from '../benchmarks/scorecard/truth.mjs';
 
 describe('a quick subset, over HTTP', () => {
   // These show in statuses, counts and text, which a busy machine does not change.
@@ -17,14 +18,11 @@ describe('a quick subset, over HTTP', () => {
     'bias.survivors.1': ['admission-rejected', 'survivor-bias'],
     'bias.chunks.1': ['multi-token-chunks'],
   };
-  const healthy = ['healthy.ordinary.1', 'healthy.capped-answers.1', 'healthy.reasoning.1'];
-  // A busy machine can really stall a server or a client, and naming that is no false alarm.
-  const fromBusyCores = /^(client-bottleneck|stream-stall|slow-decode|cold-start|frontend-bottleneck|undetermined):/;
   let folder: string;
 
   beforeAll(async () => {
     folder = mkdtempSync(join(tmpdir(), 'inquest-test-'));
-    const chosen = scenariosOf(1).filter(({ name }) => name in planted || healthy.includes(name));
+    const chosen = scenariosOf(1).filter(({ name }) => name in planted);
     await play(chosen, folder, 4);
   });
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
@@ -32,11 +30,6 @@ describe('a quick subset, over HTTP', () => {
   test.each(Object.entries(planted))('%s is named, on the right requests', async (name, causes) => {
     const { outcomes } = await scoreSaved(folder, name);
     expect(outcomes.map(({ namedAs }) => namedAs)).toEqual(causes);
-  });
-
-  test.each(healthy)('%s raises no alarm', async (name) => {
-    const { alarms } = await scoreSaved(folder, name);
-    expect(alarms.filter((alarm) => !fromBusyCores.test(alarm))).toEqual([]);
   });
 });
 
@@ -46,6 +39,26 @@ test('a seed gives the same 300 or more scenarios, at least 60 of them healthy',
   expect(scenarios.filter(({ plants }) => plants.length === 0).length).toBeGreaterThanOrEqual(60);
   expect(scenariosOf(2)).toEqual(scenarios);
   expect(scenariosOf(3)[0].server).not.toEqual(scenarios[0].server);
+});
+
+test('every healthy and slow family has a saved run', () => {
+  const families = scenariosOf(1).flatMap(({ name }) => /^((?:healthy|slow)\..*)\.1$/.exec(name)?.[1] ?? []);
+  const files = families.flatMap((family) => [`${family}.json.gz`, `${family}.jsonl.gz`]);
+  expect(readdirSync('test/scorecard').sort()).toEqual(files.sort());
+});
+
+test.each([
+  ['server-degrading', ['r2'], ['r1', 'r2']],
+  ['queue-overload', ['r2'], ['r1', 'r2']],
+  ['cold-start', ['r0'], ['r0', 'r1', 'r2']],
+])('%s must name those whom it struck clearly, and may name those whom it touched', (cause, must, may) => {
+  const ledger = {
+    r0: { struck: ['cold-start'], arrivedMs: 0, scheduledMs: 0, firstTokenMs: 1500, endMs: 1600 },
+    r1: { struck: ['degrade'], slowdown: 1.5, arrivedMs: 1300, scheduledMs: 1600, endMs: 2600 },
+    r2: { struck: ['degrade'], slowdown: 2, arrivedMs: 1400, scheduledMs: 2600, endMs: 4000 },
+  };
+  const scenario = { flags: { 'num-prompts': 3 }, plants: [{ cause, byRequest: true }], also: [] };
+  expect(truthOf(scenario, ledger).plants).toMatchObject([{ must, may }]);
 });
 
 describe('the judge', () => {
