@@ -11,6 +11,7 @@ import { gateSummaryOf } from '../report/words/comparison.js';
 import { printable } from '../terminal/text.js';
 import { READING_HOOKS } from './reading.js';
 import { jsonText, screenOf } from './show.js';
+import { keepHeapSmall } from './small-heap.js';
 
 const COMPARE = {
   name: 'compare',
@@ -46,6 +47,7 @@ const EXIT_CODES = { passed: 0, 'not-judged': 1, failed: 3 };
 export async function run(argv: string[]): Promise<number> {
   const parsed = parseFlags(COMPARE, argv);
   if (!parsed) return 0;
+  keepHeapSmall(process.env);
   const [baseName, nextName] = parsed.positionals;
   const { json, markdown, html, 'max-regression': maxRegression } = parsed.values;
   if (!baseName || !nextName) throw new InputError(`name both sides. Usage: inquest compare ${COMPARE.usage}`);

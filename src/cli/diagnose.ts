@@ -9,6 +9,7 @@ import { saveOutputs } from '../jobs/files/outputs.js';
 import { READING_HOOKS } from './reading.js';
 import { say } from './say.js';
 import { showReport } from './show.js';
+import { keepHeapSmall } from './small-heap.js';
 
 const DIAGNOSE = {
   name: 'diagnose',
@@ -55,6 +56,7 @@ function contentsOf({ name, pieces }: FileContents): string {
 export async function run(argv: string[]): Promise<number> {
   const parsed = parseFlags(DIAGNOSE, argv);
   if (!parsed) return 0;
+  keepHeapSmall(process.env);
   const paths = [...new Set(parsed.positionals)];
   if (paths.length === 0) {
     throw new InputError(`name a file, or - for standard input. Usage: inquest diagnose ${DIAGNOSE.usage}`);

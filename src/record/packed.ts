@@ -1,5 +1,6 @@
 // Requests in columns. As a plain object a request takes about 700 bytes, since V8 boxes each of its times. Here it is
-// a view of 40 bytes on a row of about 120, and reads exactly as the object did.
+// a view of 40 bytes on a row of about 70, and reads exactly as the object did.
+import { type Column, plainColumn, smallestColumn, valueAt } from './column.js';
 import type { Digest, RequestRecord, ServerTimings, Usage } from './request.js';
 
 const NUMBERS = [
@@ -57,9 +58,9 @@ const COLUMNS = GAPS_FROM + 1;
 const BLOCK_ROWS = 1024;
 const PAGE_GAPS = 2 ** 16;
 
-/** NaN stands for an absent value. Once the block is closed, a column whose values are all the same holds one. */
+/** Its columns shrink once it is closed. */
 interface Block {
-  columns: (Float32Array | Float64Array)[];
+  columns: Column[];
   labels: unknown[];
   /** Shared by all blocks, and emptied when the gaps are dropped. */
   pages: Float32Array[];
@@ -68,11 +69,7 @@ interface Block {
 /** Every key must be named, so that a field added to one of these types cannot be lost here unnoticed. */
 type Whole<T> = { [Key in keyof Required<T>]: T[Key] };
 
-function numberAt({ columns }: Block, column: number, row: number): number | undefined {
-  const values = columns[column] as Float64Array;
-  const value = values[values.length === 1 ? 0 : row] as number;
-  return Number.isNaN(value) ? undefined : value;
-}
+const numberAt = ({ columns }: Block, column: number, row: number) => valueAt(columns[column] as Column, row);
 
 function labelAt<T>(block: Block, column: number, row: number): T | undefined {
   const place = numberAt(block, column, row);
@@ -148,17 +145,6 @@ class View {
   }
 }
 
-function narrowed(values: Float64Array): Float32Array | Float64Array {
-  let [isConstant, isNarrow] = [true, true];
-  for (let i = 0; i < values.length && (isConstant || isNarrow); i++) {
-    const value = values[i] as number;
-    isConstant &&= Object.is(value, values[0]);
-    isNarrow &&= Object.is(Math.fround(value), value);
-  }
-  if (isConstant) return values.slice(0, 1);
-  return isNarrow ? new Float32Array(values) : values.slice();
-}
-
 export interface Packer {
   /** A read-only equal of `request`, with this digest. Fields that have no column are carried as they are. */
   pack(request: RequestRecord, digest: Digest, keeps: { gaps: boolean; text: boolean }): RequestRecord;
@@ -180,7 +166,8 @@ export function createPacker(): Packer {
   const objectPlaces = new Map<unknown, number>();
 
   function close(): void {
-    if (block) block.columns = block.columns.map((values) => narrowed((values as Float64Array).subarray(0, rows)));
+    if (block)
+      block.columns = block.columns.map(({ cells }) => smallestColumn((cells as Float64Array).subarray(0, rows)));
     block = undefined;
     places.clear();
     objectPlaces.clear();
@@ -189,7 +176,9 @@ export function createPacker(): Packer {
   function open(): Block {
     cells ??= new Float64Array(COLUMNS * BLOCK_ROWS);
     const all = cells.fill(Number.NaN);
-    const columns = Array.from({ length: COLUMNS }, (_, i) => all.subarray(i * BLOCK_ROWS, (i + 1) * BLOCK_ROWS));
+    const columns = Array.from({ length: COLUMNS }, (_, i) =>
+      plainColumn(all.subarray(i * BLOCK_ROWS, (i + 1) * BLOCK_ROWS)),
+    );
     rows = 0;
     return { columns, labels: [], pages };
   }

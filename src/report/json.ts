@@ -143,9 +143,9 @@ function excessReport({ excessMs }: SlowRequest): Record<string, number> {
 
 export function requestReporter(analysis: Analysis): (request: RequestRecord) => RequestReport {
   const { failures, findings } = analysis;
-  const slow = new Map(analysis.slow.map((one) => [one.request, one]));
-  // The cause of a failure outranks that of its slowness.
-  const causes = new Map(analysis.slow.map(({ request, cause }) => [request, cause]));
+  const slow = new Map<RequestRecord, SlowRequest>();
+  for (const one of analysis.slow) slow.set(one.request, one);
+  const causes = new Map<RequestRecord, string>();
   for (const { kind, cause, requests } of findings) {
     if (kind === 'failure') for (const request of requests) causes.set(request, cause);
   }
@@ -160,7 +160,8 @@ export function requestReporter(analysis: Analysis): (request: RequestRecord) =>
       ...(request.turn !== undefined && { conversation: request.conversation, turn: request.turn }),
       outcome,
       slow: late !== undefined,
-      cause: causes.get(request) ?? null,
+      // The cause of a failure outranks that of its slowness.
+      cause: causes.get(request) ?? late?.cause ?? null,
       status: request.status ?? null,
       error: failed.get(request)?.words ?? null,
       finish_reason: request.finishReason ?? null,

@@ -46,7 +46,12 @@ function gapsOf(stream: RequestRecord, { endMsOf }: Traffic): Gap[] {
 
 /** When no stream was getting tokens, from the first token on. The last lasts for ever. */
 function silencesOf({ streams, firstsMs, endsMs }: Traffic, gaps: Gap[]): Span[] {
-  const merged = (own: Float64Array, more: Float64Array) => Float64Array.from([...own, ...more]).sort();
+  const merged = (own: Float64Array, more: Float64Array): Float64Array => {
+    const all = new Float64Array(own.length + more.length);
+    all.set(own);
+    all.set(more, own.length);
+    return all.sort();
+  };
   const [resumes, stops] = [sortedOf(gaps, ({ toMs }) => toMs), sortedOf(gaps, ({ fromMs }) => fromMs)];
   const [begins, ends] = [merged(firstsMs, resumes), merged(endsMs, stops)];
   // A stream that is given up "resumes" and ends in one moment, which must not cut a silence in two.

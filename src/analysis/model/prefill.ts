@@ -8,6 +8,9 @@ const LUCKY_SHARE = 0.1;
 /** With fewer of a size, the quickest is taken as it is. */
 const MIN_FOR_LUCK = 4;
 
+/** A long run gives this many samples at most, spread evenly, which bounds their memory. */
+const MAX_SAMPLES = 50_000;
+
 /** The line gives a prompt's least cost. Attention, a busy batch and a cache miss can make it this many times that. */
 export const PREFILL_SLACK = 2;
 
@@ -36,6 +39,8 @@ function begunMsOf(stream: RequestRecord, slots?: Slots): number {
  */
 function samplesOf(streams: readonly RequestRecord[], slots?: Slots): { single: Sample[]; shared: Sample[] } {
   const [single, shared]: [Sample[], Sample[]] = [[], []];
+  const stride = Math.ceil(streams.length / MAX_SAMPLES);
+  let steps = 0;
   let busy = { tokens: 0, fromMs: Infinity, toMs: -Infinity };
   for (let from = 0, to = 0; from < streams.length; from = to) {
     const untilMs = firstMsOf(streams[from] as RequestRecord) + STAMP_MS;
@@ -54,6 +59,7 @@ function samplesOf(streams: readonly RequestRecord[], slots?: Slots): { single: 
     busy = goesOn
       ? { tokens: busy.tokens + step.tokens, fromMs: Math.min(busy.fromMs, step.fromMs), toMs: step.toMs }
       : step;
+    if (steps++ % stride !== 0) continue;
     single.push(quickest);
     for (const { tokens, fromMs, toMs } of [...(to - from > 1 ? [step] : []), ...(goesOn ? [busy] : [])])
       shared.push({ tokens, ms: toMs - fromMs });

@@ -2,7 +2,7 @@
 import { digestOf } from '../../record/digest.js';
 import { inputTokensOf, isRunning, outputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
-import { countUpTo, runningTotals, sortedOf } from '../sorted.js';
+import { countUpTo, sortedOf } from '../sorted.js';
 
 /** A shorter wait or pause is lost in the scheduling noise of a busy machine. */
 export const NOISE_MS = 200;
@@ -52,20 +52,38 @@ export function contextTokensOf(request: RequestRecord): number {
   return (inputTokensOf(request) ?? 0) + outputTokensOf(request) / 2;
 }
 
+/** Totals are kept at every 16th moment and summed from there, in a fifth of the memory. */
+const STRIDE = 16;
+
 /** Gives the sum of weight x (t - moment) over the moments before t, which is the area under a rising count. */
-function areaOf(items: RequestRecord[], momentsMs: Float64Array, weigh: (request: RequestRecord) => number) {
-  const weights = runningTotals(items, weigh);
-  let place = 0;
-  const moments = runningTotals(items, (item) => weigh(item) * (momentsMs[place++] as number));
-  return (count: number, atMs: number): number => (weights[count] as number) * atMs - (moments[count] as number);
+function areaOf(momentsMs: Float64Array, weights?: Float32Array): (atMs: number) => number {
+  const totals = new Float64Array(2 * (Math.floor(momentsMs.length / STRIDE) + 1));
+  for (let i = 0, weight = 0, moment = 0; i <= momentsMs.length; i++) {
+    if (i % STRIDE === 0) totals.set([weight, moment], (2 * i) / STRIDE);
+    weight += weights?.[i] ?? 1;
+    moment += (weights?.[i] ?? 1) * (momentsMs[i] ?? 0);
+  }
+  return (atMs) => {
+    const count = countUpTo(momentsMs, atMs);
+    const from = count - (count % STRIDE);
+    let [weight, moment] = [totals[(2 * from) / STRIDE] as number, totals[(2 * from) / STRIDE + 1] as number];
+    for (let i = from; i < count; i++) {
+      const own = weights ? (weights[i] as number) : 1;
+      weight += own;
+      moment += own * (momentsMs[i] as number);
+    }
+    return weight * atMs - moment;
+  };
 }
 
 function loadMeterOf(streams: RequestRecord[], firstsMs: Float64Array, byEnd: RequestRecord[], endsMs: Float64Array) {
-  const meterOf = (weigh: (request: RequestRecord) => number) => {
-    const [begun, ended] = [areaOf(streams, firstsMs, weigh), areaOf(byEnd, endsMs, weigh)];
-    return (atMs: number) => begun(countUpTo(firstsMs, atMs), atMs) - ended(countUpTo(endsMs, atMs), atMs);
+  const meterOf = (weigh?: (request: RequestRecord) => number) => {
+    const weightsOf = (own: RequestRecord[]) =>
+      weigh && new Float32Array(own.length).map((_, i) => weigh(own[i] as RequestRecord));
+    const [begun, ended] = [areaOf(firstsMs, weightsOf(streams)), areaOf(endsMs, weightsOf(byEnd))];
+    return (atMs: number) => begun(atMs) - ended(atMs);
   };
-  const [sequences, context] = [meterOf(() => 1), meterOf(contextTokensOf)];
+  const [sequences, context] = [meterOf(), meterOf(contextTokensOf)];
   return (fromMs: number, toMs: number): Load => ({
     sequences: (sequences(toMs) - sequences(fromMs)) / (toMs - fromMs) || 0,
     contextTokens: (context(toMs) - context(fromMs)) / (toMs - fromMs) || 0,
@@ -95,7 +113,7 @@ export function trafficOf(requests: RequestRecord[], nowMs = 0, isBuffered = fal
     .sort((a, b) => firstMsOf(a) - firstMsOf(b));
   const byEnd = streams.toSorted((a, b) => endMsOf(a) - endMsOf(b));
   const [firstsMs, endsMs] = [sortedOf(streams, firstMsOf), sortedOf(byEnd, endMsOf)];
-  const [sentsMs, donesMs] = [sortedOf(requests, sentMsOf), sortedOf(requests, endMsOf)];
+  let flights: [sentsMs: Float64Array, donesMs: Float64Array] | undefined;
   const latestSentMs = new Float64Array(streams.length);
   streams.forEach((stream, i) => {
     latestSentMs[i] = Math.max(latestSentMs[i - 1] ?? -Infinity, sentMsOf(stream));
@@ -109,7 +127,10 @@ export function trafficOf(requests: RequestRecord[], nowMs = 0, isBuffered = fal
     cameWhole,
     endMsOf,
     openAt: (atMs) => countUpTo(firstsMs, atMs) - countUpTo(endsMs, atMs),
-    inFlightAt: (atMs) => countUpTo(sentsMs, atMs) - countUpTo(donesMs, atMs),
+    inFlightAt(atMs) {
+      flights ??= [sortedOf(requests, sentMsOf), sortedOf(requests, endMsOf)];
+      return countUpTo(flights[0], atMs) - countUpTo(flights[1], atMs);
+    },
     loadDuring: loadMeterOf(streams, firstsMs, byEnd, endsMs),
     twinsOf: twinFinderOf(requests),
     wasOvertaken(stream) {
