@@ -9,13 +9,13 @@ export interface Mark {
   cause: string;
 }
 
-/** A failure is marked where the first request broke, slowness where the first began. A bias has no moment. */
+/** A failure is marked where the first request broke, slowness where it or the episode began. A bias has no moment. */
 export function marksOf({ findings }: { findings: readonly Finding[] }): Mark[] {
-  return findings.flatMap(({ kind, cause, requests }, finding) => {
+  return findings.flatMap(({ kind, cause, requests, span }, finding) => {
     const atMs = requests.reduce(
       (firstMs, { startMs, endMs }) =>
         Math.min(firstMs, (kind === 'failure' ? endMs : undefined) ?? startMs ?? firstMs),
-      Infinity,
+      requests.length === 0 ? (span?.fromMs ?? Infinity) : Infinity,
     );
     return kind === 'bias' || atMs === Infinity ? [] : [{ atMs, finding, kind, cause }];
   });

@@ -9,6 +9,10 @@ const IDLE_STEP_MS = 300_000;
 /** Buckets are most of a sample. */
 const BUCKETS_STEP_MS = 30_000;
 const EARLY_BUCKETS_STEP_MS = 5000;
+/** A queue is a finding from this many readings in a row. They are kept, so that the record tells it too. */
+const QUEUE_READINGS = 3;
+/** A queue that comes sooner after one that was kept belongs to the same incident. */
+const QUEUE_STEP_MS = 30_000;
 
 function withoutBuckets({ histograms, ...sample }: ServerSample): ServerSample {
   if (!histograms) return sample;
@@ -36,6 +40,8 @@ export function createThinner(write: (sample: ServerSample) => void): { add(read
   let written = 0;
   let writtenMs = -Infinity;
   let bucketsMs = -Infinity;
+  let queued: Reading[] = [];
+  let queueMs = -Infinity;
 
   function put(reading: Reading, isWhole: boolean): void {
     writtenMs = reading[0].atMs;
@@ -55,6 +61,18 @@ export function createThinner(write: (sample: ServerSample) => void): { add(read
     last.isWritten = true;
   }
 
+  /** Whether this reading shows a new queue to be lasting. Those before it that were left out are then written. */
+  function keepsQueue(reading: Reading): boolean {
+    queued = reading.some(({ waiting }) => waiting) ? [...queued.slice(-QUEUE_READINGS), reading] : [];
+    if (queued.length !== QUEUE_READINGS || reading[0].atMs - queueMs < QUEUE_STEP_MS) return false;
+    queueMs = reading[0].atMs;
+    const unwritten = queued.slice(0, -1).filter(([{ atMs }]) => atMs > writtenMs);
+    leftOut -= unwritten.length;
+    for (const one of unwritten) put(one, false);
+    if (last) last.isWritten = true;
+    return true;
+  }
+
   return {
     flush: () => putLast(true),
     add(reading) {
@@ -65,8 +83,9 @@ export function createThinner(write: (sample: ServerSample) => void): { add(read
       const isEarly = written < FULL_READINGS;
       // The end of a long rest is kept, or the first rates after it would be spread over all of it.
       const wakes = !isResting && last?.wasResting && (isEarly || sinceMs >= BUSY_STEP_MS);
+      const isQueue = keepsQueue(reading);
       if (isBreak || wakes) putLast(isBreak);
-      const isDue = isResting ? sinceMs >= IDLE_STEP_MS : isEarly || sinceMs >= BUSY_STEP_MS;
+      const isDue = isQueue || (isResting ? sinceMs >= IDLE_STEP_MS : isEarly || sinceMs >= BUSY_STEP_MS);
       if (isBreak || isDue) put(reading, isBreak);
       else leftOut++;
       last = { reading, rest, isWritten: isBreak || isDue, wasResting: isResting };

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { analyse } from '../analysis/analyse.js';
 import { timelineOf } from '../analysis/timeline.js';
 import type { ServerSample } from '../record/sample.js';
 import { createThinner } from './thin.js';
@@ -62,4 +63,18 @@ test('thinning a busy server loses no token across a restart, and accounts for e
   expect(kept.length).toBeLessThan(2600);
   expect(kept.reduce((count, { leftOut = 0 }) => count + 1 + leftOut, 0)).toBe(all.length);
   expect(timelineOf(kept).change).toEqual(timelineOf(all).change);
+});
+
+test.each([0, 1, 2, 3, 4])('a short queue late in a busy watch is in the record too (offset %i)', (offset) => {
+  const isQueued = (second: number) => second >= 4000 + offset && second < 4003 + offset;
+  const all = Array.from({ length: 5000 }, (_, second) => ({
+    ...sampleAt(second, 4, second),
+    counters: { generationTokens: second, promptTokens: second },
+    waiting: isQueued(second) ? 9 : 0,
+  }));
+  const kept = thinned(all);
+  const causesIn = (samples: ServerSample[]) =>
+    analyse({ setup: { watched: true }, server: {}, requests: [], samples }).findings.map(({ cause }) => cause);
+  expect([causesIn(all), causesIn(kept)]).toEqual([['queue-overload'], ['queue-overload']]);
+  expect(kept.reduce((count, { leftOut = 0 }) => count + 1 + leftOut, 0)).toBe(all.length);
 });

@@ -6,10 +6,11 @@ import { addGrowth, hasReset, noTotals } from '../counter-change.js';
 import { episodesOf, spanOver } from '../episodes.js';
 import type { Span } from '../finding.js';
 import { countOf, eventsOf, type LogLine, lineOf } from '../log/events.js';
+import { type Range, rangeOf } from '../sorted.js';
 import { median } from '../statistics.js';
 import type { Point } from '../timeline.js';
 import type { Case, Sampled } from './case.js';
-import { highest, type Range, rangeOf } from './queues.js';
+import { highest } from './queues.js';
 
 /** More than these with no new prompt are a batch that is draining. */
 const FEW_RUNNING = 8;
@@ -142,7 +143,7 @@ function decodeCase(episode: Decode[], all: Decode[], { timeline }: Sampled): Ca
       variant: 'long-decode',
       ...{ fromMs, toMs, ended, tokens, usualTokens, waiting, stillRunning },
       promptTokens: promptTokens > 0 && first.running === 1 ? promptTokens : undefined,
-      running: rangeOf(points.map(({ running = 0 }) => running)) as Range,
+      running: rangeOf(points, ({ running }) => running),
       kvUsage: first.kvUsage === undefined || last.kvUsage === undefined ? undefined : [first.kvUsage, last.kvUsage],
       hasGaps: hasGaps(longest),
       stretches: episode.length,
@@ -158,8 +159,8 @@ function inFinishes(run: Run): RunawayFacts | undefined {
   const long = finished.filter(
     ({ outputTokens = 0 }) => outputTokens >= Math.max(FAR_TOKENS, BEYOND_MEDIAN * medianTokens),
   );
-  const tokens = rangeOf(long.map(({ outputTokens = 0 }) => outputTokens));
-  if (!long[0] || !tokens) return undefined;
+  if (!long[0]) return undefined;
+  const tokens = rangeOf(long, ({ outputTokens }) => outputTokens);
   return {
     variant: 'long-finishes',
     count: countOf(long),

@@ -3,6 +3,7 @@ import { dialectOf } from '../../dialects/index.js';
 import { type Servers, serverAt } from '../../record/restarts.js';
 import type { Run, ServerFacts } from '../../record/run.js';
 import { coveredMs } from '../episodes.js';
+import { type Range, rangeOf } from '../sorted.js';
 import type { Point, Timeline } from '../timeline.js';
 
 /** Servers keep the last blocks of the cache in reserve, and stop admitting short of 100%. */
@@ -109,13 +110,6 @@ export function queuesOf(timeline: Timeline, run: Servers & Pick<Run, 'events' |
     .sort((a, b) => a.fromMs - b.fromMs);
 }
 
-export type Range = [low: number, high: number];
-
-export function rangeOf(values: readonly number[]): Range | undefined {
-  if (values.length === 0) return undefined;
-  return [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
-}
-
 /** What the gauges read while requests waited. */
 export interface GaugeFacts {
   mostWaiting: number;
@@ -133,12 +127,14 @@ export function gaugeFactsOf(queues: readonly Queue[], timeline: Timeline): Gaug
   const points = queues.flatMap((queue) => queue.points);
   const queued = new Set(queues.flatMap(({ engine }) => engine ?? [])).size;
   const all = timeline.engines.length;
+  const rangeIn = (name: 'running' | 'kvUsage') =>
+    points.some((point) => point[name] !== undefined) ? rangeOf(points, (point) => point[name]) : undefined;
   const stretches = Math.ceil(queues.length / Math.max(1, queued));
   const waiting = { fromMs: (points[0] as Point).atMs, lastedMs: coveredMs(queues), stretches };
   return {
     mostWaiting: highest(points, 'waiting'),
-    running: rangeOf(points.flatMap(({ running }) => running ?? [])),
-    kvUsage: rangeOf(points.flatMap(({ kvUsage }) => kvUsage ?? [])),
+    running: rangeIn('running'),
+    kvUsage: rangeIn('kvUsage'),
     samples: points.length,
     waiting: timeline.intervalMs === undefined ? undefined : waiting,
     engines: queued > 0 && queued < all ? { queued, all } : undefined,

@@ -65,7 +65,7 @@ export function sampledFindings(sampled: Sampled, earlier: readonly Finding[] = 
     ...queued,
     full.length + queued.length === 0 && queueInSummary(sampled),
     // A slow front end lets requests in as slowly as a full pool does.
-    slowFront(sampled) ?? fullPool(sampled),
+    slowFront(sampled, queues) ?? fullPool(sampled),
   ].flatMap((one): Case<Facts> | [] => one || []);
   const nothing = cases.length + earlier.length === 0 && nothingToJudge(sampled);
   return (nothing ? [nothing] : cases).map((one) => ({

@@ -4,6 +4,7 @@ import { hasFullAccount } from '../../record/holds.js';
 import { spanOver } from '../episodes.js';
 import type { Point } from '../timeline.js';
 import type { Case, Sampled } from './case.js';
+import type { Queue } from './queues.js';
 import { LONG_QUEUE_MS, lessLoad, MIN_SERIES, slowStepsOf } from './waiting.js';
 
 /** Parsing, tokenizing and a distant network all take some time. */
@@ -43,15 +44,19 @@ export type TotalsFacts =
 type Found = Case<TotalsFacts> | undefined;
 
 /** Most of the server's own mean TTFT was neither queue nor prefill. */
-export function slowFront(sampled: Sampled): Found {
-  const { ttftMs, queueMs, prefillMs } = sampled.timeline.change.histograms;
+export function slowFront(sampled: Sampled, queues: readonly Queue[]): Found {
+  const { points, change, intervalMs = 0 } = sampled.timeline;
+  const { ttftMs, queueMs, prefillMs } = change.histograms;
   if (!ttftMs?.count || !queueMs?.count || !prefillMs?.count) return undefined;
   // TTFT is counted at the first token and the others at the end, so the means differ while many are in between.
   if (queueMs.count < SHORT_SHARE * ttftMs.count) return undefined;
   const meanTtftMs = ttftMs.sum / ttftMs.count;
   const frontMs = meanTtftMs - queueMs.sum / queueMs.count - prefillMs.sum / prefillMs.count;
-  if (frontMs < Math.max(SLOW_FRONT_MS, meanTtftMs / 2)) return undefined;
-  const steps = sampled.timeline.intervalMs ? slowStepsOf(sampled, 'ttftMs', SLOW_FRONT_MS) : [];
+  // Those still running have their whole wait in the TTFT, and none of it in the queue time yet.
+  const longestMs = queues.reduce((most, { fromMs, toMs }) => Math.max(most, toMs - fromMs + intervalMs), 0);
+  const unbookedMs = ((points.findLast(({ missed }) => !missed)?.running ?? 0) * longestMs) / ttftMs.count;
+  if (frontMs - unbookedMs < Math.max(SLOW_FRONT_MS, meanTtftMs / 2)) return undefined;
+  const steps = intervalMs ? slowStepsOf(sampled, 'ttftMs', SLOW_FRONT_MS) : [];
   const more = actionOf(sampled.run.server, 'apiProcesses', API_PROCESSES);
   return {
     cause: 'frontend-bottleneck',

@@ -82,7 +82,7 @@ function scene({ slots = 4, statesSlots = false } = {}) {
   }
 
   const source = pageSourceOf(
-    { watch, casebook, inFlight: async () => running(), now: () => nowMs, epochMs: 0 },
+    { watch, casebook, catchUp: () => {}, inFlight: async () => running(), now: () => nowMs, epochMs: 0 },
     () => ({}) as never,
   );
   watch.begin();
@@ -151,6 +151,79 @@ test.each([5, 60, 1200])('a zoom into an overload, %i s after it, shows the verd
   expect(spans[1]).toBeGreaterThan(4500);
   expect((await world.view(16_000, 17_000)).marks).toMatchObject([{ cause: 'queue-overload' }]);
 });
+
+test('an overload is told once, dated from its start, however the window slides over it', async () => {
+  const world = scene();
+  await world.pass(5);
+  world.send(32, { direct: true });
+  await world.pass(90);
+  await world.pass(780, 60);
+  await world.pass(90);
+  expect(world.told.map(({ cause }) => cause)).toEqual(['queue-overload']);
+  const [{ atMs, untilMs, fix }] = (await world.view()).marks;
+  expect([Math.round(atMs / 2000), Math.round(untilMs / 2000)]).toEqual([3, 10]);
+  expect(fix).toContain('--max-num-seqs 32');
+});
+
+test('two requests through the proxy do not hide an overload that goes past it', async () => {
+  const world = scene();
+  world.send(2);
+  await world.pass(5);
+  world.send(32, { direct: true });
+  await world.pass(20);
+  expect(world.told.map(({ cause }) => cause)).toEqual(['queue-overload']);
+});
+
+test('nor does one that passes through the queue shorten it', async () => {
+  const world = scene();
+  await world.pass(3);
+  for (let round = 0; round < 20; round++) {
+    world.send(round === 0 ? 12 : 4, { direct: true });
+    if (round === 5) world.send(1);
+    await world.pass(2);
+  }
+  const marks = (await world.view()).marks.filter(({ kind }) => kind === 'slow');
+  expect(new Set(marks.map(({ cause }) => cause))).toEqual(new Set(['queue-overload']));
+  expect(marks[0].untilMs - marks[0].atMs).toBeGreaterThan(35_000);
+});
+
+test('a later burst is an incident of its own, with its own numbers', async () => {
+  const world = scene();
+  world.send(60);
+  await world.pass(100);
+  const [first] = (await world.view()).marks;
+  world.send(24);
+  await world.pass(20);
+  const { marks } = await world.view();
+  expect(world.told).toHaveLength(2);
+  expect(marks[0]).toEqual(first);
+  expect(marks[1].summary).toMatch(/^20 of 24 requests/);
+  expect(marks[1].atMs).toBeCloseTo(100_100, -3);
+  expect(marks[1].requestIds[0]).toBe('r64');
+});
+
+test.each([true, false])(
+  'a restart with more slots changes no verdict, live or on record (stated: %s)',
+  async (statesSlots) => {
+    const world = scene({ statesSlots });
+    await world.pass(2);
+    world.send(24);
+    await world.pass(15);
+    const before = verdictsIn(await world.view());
+    await world.restart(32);
+    world.send(24);
+    await world.pass(40);
+    const after = await world.view();
+    expect([...verdictsIn(after)].slice(0, 24)).toEqual([...before]);
+    expect(after.marks.map(({ summary }) => summary)).toEqual([expect.stringContaining('4 slots')]);
+
+    const { run, findings } = (await world.report()).analysis;
+    expect(findings.map(({ cause, requests }) => [cause, requests.length])).toEqual([['queue-overload', 20]]);
+    expect(run.earlierServers).toEqual(
+      statesSlots ? [{ untilMs: 20_000, server: { kind: 'vllm', maxNumSeqs: 4 } }] : undefined,
+    );
+  },
+);
 
 test.each([true, false])('the last totals cover failures that have left the memory (record: %s)', async (hasRecord) => {
   const world = scene();

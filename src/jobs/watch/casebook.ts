@@ -135,10 +135,11 @@ export function createCasebook(): Casebook {
     return confidence === 'confirmed' ? incident : undefined;
   }
 
-  function settle(nowMs: number, viewFromMs: number, requestsFromMs: number): void {
+  /** An incident that is no longer found is withdrawn only if it began after `wholeFromMs`, with all its evidence in view. */
+  function settle(nowMs: number, wholeFromMs: number, requestsFromMs: number): void {
     for (const incident of incidents) {
       const { state, foundMs, mark, requests, activeMs } = incident;
-      if (state === 'open' && foundMs < nowMs && mark.atMs >= viewFromMs) {
+      if (state === 'open' && foundMs < nowMs && mark.atMs >= wholeFromMs) {
         for (const [index, request] of requests) if (isOpen(request)) requests.delete(index);
         if (requests.size === 0) incident.state = 'withdrawn';
       }
@@ -174,7 +175,7 @@ export function createCasebook(): Casebook {
       lookedMs = nowMs;
       settledMs = Math.max(restartMs, nowMs - QUIET_MS);
       sampledMs = (timeline.points.at(-1)?.atMs ?? -Infinity) - QUIET_MS;
-      settle(nowMs, viewFromMs, requestsFromMs);
+      settle(nowMs, Math.max(viewFromMs, restartMs), requestsFromMs);
       judge(analysis, nowMs);
       return told;
     },

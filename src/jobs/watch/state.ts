@@ -14,6 +14,8 @@ import type { Casebook } from './casebook.js';
 interface Parts {
   watch: Watch;
   casebook: Casebook;
+  /** Brings the casebook up to date. */
+  catchUp(running: RequestRecord[]): void;
   inFlight(): Promise<RequestRecord[]>;
   now(): number;
   epochMs: number;
@@ -40,7 +42,7 @@ function drawSettledLanes({ requests, lanes }: PageRun, inView: RequestRecord[],
 }
 
 export function pageSourceOf(
-  { watch, casebook, inFlight, now, epochMs, readRange }: Parts,
+  { watch, casebook, catchUp, inFlight, now, epochMs, readRange }: Parts,
   facts: () => Facts,
 ): PageSource {
   const reads = new Map<string, { atMs: number; samples: Promise<ServerSample[]> }>();
@@ -67,6 +69,7 @@ export function pageSourceOf(
       const past =
         isPast && (await pastSamples(JSON.stringify(view), () => readRange(asked.fromMs, Math.min(asked.toMs, now()))));
       const running = await inFlight();
+      catchUp(running);
       const nowMs = now();
       const range = rangeAt(nowMs);
       const run = watch.runOf(range.fromMs, range.toMs, running);

@@ -5,6 +5,7 @@ import { withoutCredentials } from '../../client/address.js';
 import type { Address } from '../../client/api.js';
 import { probeServer } from '../../client/probe.js';
 import { codeOf, RunError, reasonOf } from '../../errors/errors.js';
+import type { RequestRecord } from '../../record/request.js';
 import { clockFrom } from '../../watch/clock.js';
 import { type Fleet, fleetReader } from '../../watch/fleet.js';
 import { metricsReader, poll } from '../../watch/poll.js';
@@ -93,19 +94,24 @@ export async function runWatch(options: WatchOptions, { signal, say, onStatus, o
   const casebook = createCasebook();
   let proxy: ProxyThread | undefined;
   const inFlight = async () => (await proxy?.inFlight()) ?? [];
-  const source = pageSourceOf({ watch, casebook, inFlight, now, epochMs, readRange: fleet?.readRange }, () => ({
-    baseUrl: address?.baseUrl,
-    source: { kind: fleet ? 'prometheus' : 'metrics', url: sourceUrl, ...watch.status() },
-    proxyUrl: proxy?.url,
-    stopLoops: options.proxy?.stopLoops ?? false,
-    recordPath: record.path() ?? '',
-    recordError,
-  }));
-
-  async function tellNews(): Promise<void> {
-    const running = await inFlight();
-    for (const mark of look(watch, casebook, running, now())) onMark(mark);
+  let lookedMs = -Infinity;
+  /** On a busy machine the loop below rests long, so the page asks for a look too. */
+  function catchUp(running: RequestRecord[]): void {
+    if (now() - lookedMs < LOOK_MS) return;
+    lookedMs = now();
+    for (const mark of look(watch, casebook, running, lookedMs)) onMark(mark);
   }
+  const source = pageSourceOf(
+    { watch, casebook, catchUp, inFlight, now, epochMs, readRange: fleet?.readRange },
+    () => ({
+      baseUrl: address?.baseUrl,
+      source: { kind: fleet ? 'prometheus' : 'metrics', url: sourceUrl, ...watch.status() },
+      proxyUrl: proxy?.url,
+      stopLoops: options.proxy?.stopLoops ?? false,
+      recordPath: record.path() ?? '',
+      recordError,
+    }),
+  );
 
   let page: Awaited<ReturnType<typeof servePage>> | undefined;
   try {
@@ -128,10 +134,12 @@ export async function runWatch(options: WatchOptions, { signal, say, onStatus, o
     while (!stop.signal.aborted) {
       const startMs = now();
       // A fault in a rule must not take the app's proxy down.
-      await tellNews().catch((error: unknown) => {
-        if (!hasFaulted) say(`Warning: the analysis failed: ${reasonOf(error)}. The record goes on.`);
-        hasFaulted = true;
-      });
+      await inFlight()
+        .then(catchUp)
+        .catch((error: unknown) => {
+          if (!hasFaulted) say(`Warning: the analysis failed: ${reasonOf(error)}. The record goes on.`);
+          hasFaulted = true;
+        });
       const restMs = Math.max(LOOK_MS, REST_TIMES * (now() - startMs));
       await sleep(restMs, undefined, { signal: stop.signal }).catch(() => {});
     }

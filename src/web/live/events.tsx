@@ -2,6 +2,8 @@
 import type { LiveState, Mark } from '../live-state.js';
 import { timeLabel } from '../units.js';
 
+const KINDS = { failure: 'Failure', slow: 'Slow', bias: 'Bias' };
+
 interface EventsProps {
   state: LiveState;
   /** The name of a request that is in view. */
@@ -16,7 +18,7 @@ function Event({ mark, state, nameOf, onSelect }: EventsProps & { mark: Mark }) 
   return (
     <details class={`event finding ${kind}`}>
       <summary>
-        <span class="event-number" title={kind === 'failure' ? 'Failure' : 'Slow'}>
+        <span class="event-number" title={KINDS[kind]}>
           {id + 1}
         </span>
         <b>{summary}</b>
