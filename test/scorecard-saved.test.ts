@@ -9,8 +9,6 @@ import { readRecord } from '../src/record/read.js';
 import { reportOf } from '../src/report/json.js';
 
 const FOLDER = 'test/scorecard';
-/** The analysis is known to get these wrong. */
-const PENDING: string[] = [];
 
 const families = readdirSync(FOLDER).flatMap((file) => /^(.*)\.json\.gz$/.exec(file)?.[1] ?? []);
 const isHealthy = (family: string) => family.startsWith('healthy.');
@@ -25,10 +23,8 @@ test.each(families.filter(isHealthy))('%s raises no alarm', async (family) => {
   expect((await score(family)).alarms).toEqual([]);
 });
 
-for (const family of families.filter((one) => !isHealthy(one))) {
-  (PENDING.includes(family) ? test.fails : test)(`${family} is named, on the right requests`, async () => {
-    const { scenario, outcomes, wrong } = await score(family);
-    expect(outcomes).toEqual(scenario.plants.map(({ cause }) => ({ cause, tell: true, namedAs: cause })));
-    expect(wrong.map(({ cause, summary }) => `${cause}: ${summary}`)).toEqual([]);
-  });
-}
+test.each(families.filter((one) => !isHealthy(one)))('%s is named, on the right requests', async (family) => {
+  const { scenario, outcomes, wrong } = await score(family);
+  expect(outcomes).toEqual(scenario.plants.map(({ cause }) => ({ cause, tell: true, namedAs: cause })));
+  expect(wrong.map(({ cause, summary }) => `${cause}: ${summary}`)).toEqual([]);
+});

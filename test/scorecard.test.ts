@@ -41,8 +41,8 @@ test('a seed gives the same 300 or more scenarios, at least 60 of them healthy',
   expect(scenariosOf(3)[0].server).not.toEqual(scenarios[0].server);
 });
 
-test('every healthy and slow family has a saved run', () => {
-  const families = scenariosOf(1).flatMap(({ name }) => /^((?:healthy|slow)\..*)\.1$/.exec(name)?.[1] ?? []);
+test('every healthy, slow and most family has a saved run', () => {
+  const families = scenariosOf(1).flatMap(({ name }) => /^((?:healthy|slow|most)\..*)\.1$/.exec(name)?.[1] ?? []);
   const files = families.flatMap((family) => [`${family}.json.gz`, `${family}.jsonl.gz`]);
   expect(readdirSync('test/scorecard').sort()).toEqual(files.sort());
 });

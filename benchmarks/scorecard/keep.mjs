@@ -11,11 +11,23 @@ const SAVED = /^((?:healthy|slow|most)\.[a-z-]+)\.\d+\.json$/;
 const MAX_CLIENT_LAG_MS = 10;
 const MAX_SERVER_FREEZE_MS = 100;
 
-function isClear({ scenario, ledger, frozeMs }, entries) {
+function read(path) {
+  const played = JSON.parse(readFileSync(path, 'utf8'));
+  const lines = readFileSync(`${path}l`, 'utf8').trim().split('\n');
+  const entries = lines.map((line) => JSON.parse(line));
+  return { path, played, entries, lagMs: entries.find(({ type }) => type === 'end').client.p99LagMs };
+}
+
+function isClear({ played: { scenario, ledger, frozeMs } }) {
   const struck = truthOf(scenario, ledger).plants;
-  const { client } = entries.find(({ type }) => type === 'end');
-  const isUnstarved = client.p99LagMs < MAX_CLIENT_LAG_MS && frozeMs < MAX_SERVER_FREEZE_MS;
-  return isUnstarved && struck.length === scenario.plants.length && struck.every(({ tell }) => tell);
+  return frozeMs < MAX_SERVER_FREEZE_MS && struck.length === scenario.plants.length && struck.every(({ tell }) => tell);
+}
+
+/** The first with low lag. Failing that, a planted fault is still there to be found in the run that lagged least. */
+function choose(family, runs) {
+  const clear = runs.filter(isClear);
+  const unstarved = clear.find(({ lagMs }) => lagMs < MAX_CLIENT_LAG_MS);
+  return unstarved || family.startsWith('healthy.') ? unstarved : clear.sort((a, b) => a.lagMs - b.lagMs)[0];
 }
 
 function keep(family, { scenario, ledger, frozeMs }, entries) {
@@ -34,19 +46,14 @@ if (folders.length === 0 || missing) {
   process.exit(2);
 }
 mkdirSync(KEPT, { recursive: true });
-const chosen = new Map();
-for (const folder of folders) {
-  for (const file of readdirSync(folder).sort()) {
-    const family = SAVED.exec(file)?.[1];
-    if (!family || chosen.get(family)) continue;
-    const path = join(folder, file);
-    const played = JSON.parse(readFileSync(path, 'utf8'));
-    const entries = readFileSync(`${path}l`, 'utf8')
-      .trim()
-      .split('\n')
-      .map((line) => JSON.parse(line));
-    chosen.set(family, isClear(played, entries) ? path : undefined);
-    if (chosen.get(family)) keep(family, played, entries);
-  }
+const paths = folders.flatMap((folder) =>
+  readdirSync(folder)
+    .sort()
+    .map((file) => join(folder, file)),
+);
+const familyOf = (path) => SAVED.exec(basename(path))?.[1];
+for (const family of new Set(paths.map(familyOf).filter(Boolean))) {
+  const run = choose(family, paths.filter((path) => familyOf(path) === family).map(read));
+  if (run) keep(family, run.played, run.entries);
+  console.log(`${family}: ${run ? `${run.path}, P99 lag ${run.lagMs.toFixed(1)} ms` : 'no clear run'}`);
 }
-for (const [family, path] of chosen) console.log(`${family}: ${path ?? 'no clear run'}`);
