@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { FAILURE_RULES } from '../src/analysis/failure/rules.js';
 import { CAUSE_IDS } from '../src/analysis/finding.js';
 import { WORDS } from '../src/report/words/worded.js';
 
@@ -16,9 +15,9 @@ A finding names one cause, with its evidence, the causes that it rules out, and 
 | \`possible\` | It fits |
 `;
 
-function section(heading, kind, bridged) {
+function section(heading, kind) {
   const causes = [...CAUSE_IDS[kind], 'undetermined'].flatMap((cause) => {
-    const words = WORDS[kind][cause] ?? bridged.find((rule) => rule.cause === cause);
+    const words = WORDS[kind][cause];
     return words ? { ...words, cause } : [];
   });
   const rows = causes.map(
@@ -29,9 +28,9 @@ function section(heading, kind, bridged) {
 
 test('docs/causes.md says what the rules say', async () => {
   const sections = [
-    section('Why a request failed', 'failure', FAILURE_RULES),
-    section('Why a request was slow', 'slow', []),
-    section("Why a run's numbers mislead", 'bias', []),
+    section('Why a request failed', 'failure'),
+    section('Why a request was slow', 'slow'),
+    section("Why a run's numbers mislead", 'bias'),
   ];
   await expect([INTRO, ...sections].join('\n')).toMatchFileSnapshot('../docs/causes.md');
 });

@@ -1,6 +1,5 @@
 import type { Run } from '../record/run.js';
 import { biasFindings } from './bias/rules.js';
-import { bridged, isBridged } from './bridge.js';
 import { type Estimates, estimatesOf } from './estimates.js';
 import { type Evidence, evidenceOf } from './evidence.js';
 import { failureFindings } from './failure/rules.js';
@@ -9,7 +8,6 @@ import { type Note, notesOf } from './notes.js';
 import { worstFirst } from './rank.js';
 import { slowFindings } from './slow/rules.js';
 import { type Trust, trustOf } from './trust.js';
-import { wordedForApp } from './watched.js';
 
 export interface Analysis extends Evidence {
   /** The worst first. */
@@ -29,12 +27,8 @@ export function analyseInOrder(runs: readonly Run[]): Analysis[] {
 }
 
 function analysisOf({ earlierRuns, ...evidence }: Evidence): Analysis {
-  const failures = failureFindings(evidence).map(bridged);
-  const { watched } = evidence.run.setup;
-  const findings = [
-    ...failures.map((one) => (watched && isBridged(one) ? bridged(wordedForApp(one)) : one)),
-    ...slowFindings(evidence, failures),
-  ];
+  const failures = failureFindings(evidence);
+  const findings = [...failures, ...slowFindings(evidence, failures)];
   findings.push(...biasFindings({ ...evidence, earlierRuns }, findings));
   return {
     ...evidence,

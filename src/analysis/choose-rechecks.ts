@@ -2,7 +2,6 @@ import { outcomeOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import type { Run } from '../record/run.js';
 import { analyse } from './analyse.js';
-import { bridged } from './bridge.js';
 import { evidenceOf } from './evidence.js';
 import { failureFindings } from './failure/rules.js';
 import type { Finding } from './finding.js';
@@ -40,7 +39,7 @@ function spread(requests: readonly RequestRecord[]): RequestRecord[] {
 export function chooseRechecks(run: Run, mode: 'auto' | 'all'): RequestRecord[] {
   if (mode === 'auto' && !run.requests.some((request) => outcomeOf(request) === 'failed')) return [];
   const analysis = mode === 'all' ? analyse(run) : undefined;
-  const findings = analysis?.findings ?? failureFindings(evidenceOf(run)).map(bridged);
+  const findings = analysis?.findings ?? failureFindings(evidenceOf(run));
   const slowest = [...(analysis?.slow ?? [])].sort((a, b) => b.extraMs - a.extraMs).slice(0, MOST_RECHECKS);
   const groups = [...findings.filter(isOpen).map(({ requests }) => spread(requests)), slowest.map((s) => s.request)];
   const turns = Array.from({ length: MOST_RECHECKS }, (_, turn) => groups.flatMap((group) => group[turn] ?? []));

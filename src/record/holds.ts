@@ -20,3 +20,8 @@ export function hasFullAccount({ requests, reported, setup, end }: Run): boolean
 export function hasStartTimes({ requests }: Run): boolean {
   return !requests.some(({ imported }) => imported?.unplaced);
 }
+
+/** The evidence has a benchmark's settings, so a fix may name its flags. An app's traffic and a bare log have none. */
+export function hasBenchmark({ setup, reported }: Run): boolean {
+  return (setup.planned ?? setup.backend ?? setup.workload ?? reported) !== undefined;
+}

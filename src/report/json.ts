@@ -18,6 +18,7 @@ import type { RequestRecord } from '../record/request.js';
 import type { Run } from '../record/run.js';
 import { type ConversationsReport, conversationsReport } from './conversations.js';
 import { type CapacityReport, capacityReportOf } from './sweep-json.js';
+import { errorOf } from './words/failure/frame.js';
 import { type WordedFinding, worded } from './words/worded.js';
 
 export interface FindingReport {
@@ -153,6 +154,7 @@ export function requestReporter(analysis: Analysis): (request: RequestRecord) =>
   return (request) => {
     const outcome = outcomeOf(request);
     const neverSent = outcome === 'unfinished' && request.startMs === undefined;
+    const failure = failed.get(request);
     const late = slow.get(request);
     return {
       id: request.id,
@@ -163,13 +165,13 @@ export function requestReporter(analysis: Analysis): (request: RequestRecord) =>
       // The cause of a failure outranks that of its slowness.
       cause: causes.get(request) ?? late?.cause ?? null,
       status: request.status ?? null,
-      error: failed.get(request)?.words ?? null,
+      error: failure ? errorOf(failure) : null,
       finish_reason: request.finishReason ?? null,
       input_tokens: inputTokensOf(request) ?? null,
       output_tokens: neverSent ? null : outputTokensOf(request),
       ...(request.adapter !== undefined && { adapter: request.adapter }),
       ttft_ms: toMicrosecond(ttftMsOf(request)),
-      e2el_ms: toMicrosecond(outcome === 'succeeded' ? e2elMsOf(request) : failed.get(request)?.tookMs),
+      e2el_ms: toMicrosecond(outcome === 'succeeded' ? e2elMsOf(request) : failure?.tookMs),
       recheck: recheckOf(analysis, request) ?? null,
       excess_ms: late ? excessReport(late) : null,
       delayed_by: late?.delayedBy.map(({ id }) => id) ?? [],

@@ -11,6 +11,7 @@ import type { RequestRecord } from '../record/request.js';
 import { curveOf, stepCapOf } from './page-curve.js';
 import type { Standing } from './page-states.js';
 import { type PageRun, type RequestColumns, type RequestExtra, STATES } from './page-types.js';
+import { errorOf } from './words/failure/frame.js';
 
 type Rows = Map<RequestRecord, number>;
 
@@ -62,7 +63,7 @@ function tookMsOf(request: RequestRecord): number | undefined {
 }
 
 function columnsOf({ measured, failures }: Analysis, standings: Standing[]): Pick<PageRun, 'requests' | 'texts'> {
-  const errors = new Map(failures.map(({ request, words }) => [request, words]));
+  const errors = new Map(failures.map((failure) => [failure.request, errorOf(failure)]));
   const texts = textTable();
   const requests: RequestColumns = {
     ...idsOf(measured),

@@ -1,16 +1,26 @@
 // A server aborts a request when its caller leaves, so aborts in a log point to a timeout in front of it.
+
 import type { Evidence } from '../evidence.js';
-import { duration, percent, plural, span, whole } from '../phrases.js';
+import type { Range } from '../sorted.js';
 import { median } from '../statistics.js';
 import { eventsWhileUp } from './loose.js';
-import type { Inference, Losses } from './rule.js';
+import { type Argument, type Losses, rangeOver } from './rule.js';
+
+export interface AbortFacts {
+  variant: 'aborts';
+  aborted: number;
+  /** Of the requests that the log shows. */
+  abortedShare: number;
+  /** Those that had all run for one time. */
+  timer?: { count: number; tookMs?: Range; ms: number };
+}
 
 const ROUND_SECONDS = [5, 10, 15, 20, 30, 45, 60, 90, 100, 120, 180, 240, 300, 600, 900, 1200, 1800, 3600, 21_600];
 /** Logs stamp whole seconds, and the server notices a closed connection a little late. */
 const toleranceOf = (ms: number): number => 1500 + ms / 100;
 const isRound = (ms: number): boolean => ROUND_SECONDS.some((s) => Math.abs(ms - s * 1000) <= toleranceOf(ms));
 
-export function inferFromAborts({ count: lost }: Losses, { run }: Evidence): Inference | undefined {
+export function inferFromAborts({ count: lost }: Losses, { run }: Evidence): Argument<AbortFacts> | undefined {
   const receivedMs = new Map<string, number>();
   const seen = new Set<string>();
   const lives: { endMs: number; tookMs: number }[] = [];
@@ -34,17 +44,10 @@ export function inferFromAborts({ count: lost }: Losses, { run }: Evidence): Inf
     timed.length >= lives.length / 2 && timed.length >= 2 && (isRound(timerMs) || (areApart && timed.length >= 4));
   const isOneLong = timed.length === 1 && lives.length === 1 && timerMs >= 28_000 && isRound(timerMs);
   if (!isTimer && !isOneLong && !(aborted >= 2 && (share >= 0.02 || lost))) return undefined;
-  const tookMs = timed.map((life) => life.tookMs);
+  const timer = { count: timed.length, tookMs: rangeOver(timed, ({ tookMs }) => tookMs), ms: timerMs };
   return {
-    title: 'callers left before their answers ended',
     confidence: isTimer ? 'likely' : 'possible',
-    evidence: [
-      `The log has ${plural(aborted, 'aborted request')}${share < 1 ? `, ${percent(share)} of those that it shows` : ''}. A server aborts a request when its caller has gone.`,
-      isTimer || isOneLong
-        ? `${whole(timed.length)} had run for ${span(tookMs, duration)}, as under a timeout.`
-        : 'Nothing shows a fixed timeout, so a user or a stopped client may also have cancelled them.',
-    ],
+    facts: { variant: 'aborts', aborted, abortedShare: share, timer: isTimer || isOneLong ? timer : undefined },
     ruledOut: isTimer ? ['server-error'] : [],
-    fix: `raise the timeout${isTimer || isOneLong ? ` of about ${duration(timerMs)}` : ''} in the client and in any gateway, stream the answers, and turn retries off.`,
   };
 }

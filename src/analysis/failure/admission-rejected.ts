@@ -1,6 +1,10 @@
-import { percent } from '../phrases.js';
 import type { Failure } from './failure.js';
-import { type FailureRule, headerValues, quotesOf } from './rule.js';
+import { benchFlag, byEpisode, type FailureRule, headerValues } from './rule.js';
+
+export interface AdmissionFacts {
+  /** The values of the Retry-After header. */
+  retryAfter?: string[];
+}
 
 const BUSY =
   /overload|queue is full|\bbusy\b|backlog|rate.?limit|too many (concurrent )?requests|pending requests|at capacity|no slot/i;
@@ -15,28 +19,16 @@ function isBare({ status, body }: Failure): boolean {
   return status === 503 && /^(service (temporarily )?unavailable)?\.?$/i.test(body.message);
 }
 
-export const admissionRejected: FailureRule = {
+export const admissionRejected: FailureRule<AdmissionFacts> = {
   cause: 'admission-rejected',
-  title: 'turned away as too many',
-  signal: 'A 429, or a 503 that speaks of load.',
-  explain(open, { counts, run }) {
-    const hasServed = counts.succeeded > 0 || run.events?.some(({ status }) => status === 200);
-    const failures = open.filter((failure) => isStated(failure) || (isBare(failure) && hasServed));
-    if (failures.length === 0) return undefined;
-    const retryAfter = headerValues(failures, 'retry-after');
-    const sent = counts.succeeded + counts.failed;
-    return {
-      failures,
+  explain(open, evidence) {
+    const hasServed = evidence.counts.succeeded > 0 || evidence.run.events?.some(({ status }) => status === 200);
+    const rejected = open.filter((failure) => isStated(failure) || (isBare(failure) && hasServed));
+    return byEpisode(rejected, evidence, (failures) => ({
       confidence: failures.some(isStated) ? 'confirmed' : 'likely',
-      evidence: [
-        ...quotesOf(failures),
-        ...(sent === 0 || failures[0]?.loose
-          ? []
-          : [`That is ${percent(failures.length / sent)} of the requests sent.`]),
-        ...(retryAfter === undefined ? [] : [`Retry-After was ${retryAfter}. Nothing was retried.`]),
-      ],
+      facts: { retryAfter: headerValues(failures, 'retry-after') },
       ruledOut: ['queue-overload', 'client-fd-limit'],
-      fix: "lower --request-rate or --max-concurrency, or raise the server's queue or rate limit.",
-    };
+      actions: [...benchFlag(evidence, '--request-rate'), ...benchFlag(evidence, '--max-concurrency')],
+    }));
   },
 };

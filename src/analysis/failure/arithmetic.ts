@@ -1,7 +1,7 @@
 // What a run's totals prove about requests that are known only as a count.
 import { figureOf, meanE2elMsOf, meanTokensOf } from '../bias/totals.js';
 import type { Evidence } from '../evidence.js';
-import { duration, plural, whole } from '../phrases.js';
+import type { CauseId } from '../finding.js';
 import { isPaced } from '../send-delays.js';
 import type { Losses } from './rule.js';
 
@@ -12,9 +12,29 @@ const FEW_SOCKETS = 200;
 /** aiohttp's default. The benchmark clients set 6 hours. */
 export const SHORTEST_TIMEOUT_MS = 300_000;
 
-export interface Step {
-  lines: string[];
-  ruledOut: string[];
+/** The sum that shows how little time the failures can have taken. */
+export interface SlotTime {
+  slots: number;
+  runMs: number;
+  succeeded: number;
+  lost: number;
+  eachMs: number;
+  /** What `eachMs` was worked out from, where the evidence does not give it. */
+  answer?: { tokens: number; ttftMs: number; tpotMs: number };
+  /** The most that a failure took on average. */
+  mostMs: number;
+  wereInstant: boolean;
+  /** Too little time is left over for even one round of cut streams. */
+  noneCut: boolean;
+}
+
+/** What the size and length of the run exclude. */
+export interface Exclusions {
+  slotTime?: SlotTime;
+  /** Too short for a timeout. */
+  shortRunMs?: number;
+  /** Too few to run out of file descriptors. */
+  fewInFlight?: number;
 }
 
 /** Tokens that every survivor generated, when the total divides so. A mean is whole by chance once in n runs. */
@@ -29,11 +49,6 @@ export function outputLimitOf(evidence: Evidence): number | undefined {
   return outputLen ?? equalOutputOf(evidence) ?? byDefault;
 }
 
-export interface SlotTime extends Step {
-  /** The failures took next to no time. */
-  wereInstant: boolean;
-}
-
 /** In a closed loop, the slot time that the survivors left is the most that the failures can have taken. */
 export function slotTimeOf(losses: Losses, evidence: Evidence): SlotTime | undefined {
   const { run, metrics, counts } = evidence;
@@ -46,55 +61,44 @@ export function slotTimeOf(losses: Losses, evidence: Evidence): SlotTime | undef
   const hasPace = typeof (metrics.mean_e2el_ms ?? metrics.mean_tpot_ms) === 'number';
   if (!cap || !lost || !isExact || !hasPace || isPaced(run.setup)) return undefined;
   const slots = Math.min(cap, counts.planned);
-  const seconds = figureOf(metrics, 'duration');
+  const runMs = figureOf(metrics, 'duration') * 1000;
   const eachMs = meanE2elMsOf(metrics);
   const usedMs = counts.succeeded * eachMs;
   // Printed figures have two decimals.
   const roundingMs = 5 * slots + 0.005 * figureOf(metrics, 'total_output_tokens');
-  const spareMs = slots * seconds * 1000 - usedMs + (roundingMs || 0);
+  const spareMs = slots * runMs - usedMs + (roundingMs || 0);
   const mostMs = spareMs / lost;
   if (!(mostMs > 0 && mostMs < eachMs)) return undefined;
   const wereInstant = mostMs < Math.min(1000, eachMs / 4);
   const noneCut = wereInstant && spareMs < (slots * eachMs) / 10;
-  const sum = `${figureOf(metrics, 'mean_ttft_ms').toFixed(2)} + ${whole((tokens ?? 1) - 1)} x ${figureOf(metrics, 'mean_tpot_ms').toFixed(2)}`;
-  const length =
-    tokens === undefined || typeof metrics.mean_e2el_ms === 'number'
-      ? []
-      : [
-          `Output length: ${whole(tokens * counts.succeeded)} / ${whole(counts.succeeded)} = ${whole(tokens)} tokens each, so a survivor took about ${sum} = ${whole(eachMs)} ms.`,
-        ];
-  const meaning = wereInstant ? 'they were refused at once' : 'too short for a timeout';
-  return {
-    wereInstant,
-    lines: [
-      ...length,
-      `Slot time: ${whole(slots)} x ${seconds.toFixed(2)} s = ${(slots * seconds).toFixed(2)} s, of which the survivors used ${(usedMs / 1000).toFixed(2)} s. The ${plural(lost, 'failure')} took under ${duration(mostMs)} on average: ${meaning}.`,
-    ],
-    ruledOut: ['client-timeout', ...(wereInstant ? ['stream-cut'] : []), ...(noneCut ? ['engine-died'] : [])],
-  };
+  const [ttftMs, tpotMs] = [figureOf(metrics, 'mean_ttft_ms'), figureOf(metrics, 'mean_tpot_ms')];
+  const answer =
+    tokens === undefined || typeof metrics.mean_e2el_ms === 'number' ? undefined : { tokens, ttftMs, tpotMs };
+  return { slots, runMs, succeeded: counts.succeeded, lost, eachMs, answer, mostMs, wereInstant, noneCut };
 }
 
-/** What the size and length of the run exclude. */
-export function exclusionsOf(losses: Losses, evidence: Evidence): Step {
+export function exclusionsOf(losses: Losses, evidence: Evidence): { exclusions: Exclusions; ruledOut: CauseId[] } {
   const { run, known, metrics } = evidence;
+  if (!losses.count) return { exclusions: {}, ruledOut: [] };
   const slotTime = slotTimeOf(losses, evidence);
-  const step: Step = { lines: [...(slotTime?.lines ?? [])], ruledOut: [...(slotTime?.ruledOut ?? [])] };
-  if (!losses.count) return step;
   const runMs = figureOf(metrics, 'duration') * 1000;
-  if (!slotTime && runMs < SHORTEST_TIMEOUT_MS) {
-    step.lines.push(`The run lasted ${duration(runMs)}, too short for that client's timeout.`);
-    step.ruledOut.push('client-timeout');
-  }
   const inFlight = Math.min(
     run.setup.maxConcurrency ?? Infinity,
     known.planned ?? Infinity,
     (metrics.max_concurrent_requests ?? Infinity) + losses.count,
   );
-  if (inFlight < FEW_SOCKETS) {
-    if (!slotTime)
-      step.lines.push(`At most ${whole(inFlight)} were in flight, too few to run out of file descriptors.`);
-    step.ruledOut.push('client-fd-limit');
-  }
-  if (known.succeeded) step.ruledOut.push('server-unreachable');
-  return step;
+  const [isShort, isFew] = [runMs < SHORTEST_TIMEOUT_MS, inFlight < FEW_SOCKETS];
+  const excluded: [CauseId, unknown][] = [
+    ['client-timeout', slotTime || isShort],
+    ['stream-cut', slotTime?.wereInstant],
+    ['engine-died', slotTime?.noneCut],
+    ['client-fd-limit', isFew],
+    ['server-unreachable', known.succeeded],
+  ];
+  return {
+    exclusions: slotTime
+      ? { slotTime }
+      : { shortRunMs: isShort ? runMs : undefined, fewInFlight: isFew ? inFlight : undefined },
+    ruledOut: excluded.flatMap(([cause, holds]) => (holds ? cause : [])),
+  };
 }

@@ -1,23 +1,15 @@
-import { type FailureRule, quotesOf } from './rule.js';
+import { codeOf } from './failure.js';
+import { type FailureRule, standing } from './rule.js';
 
 export const clientParseError: FailureRule = {
   cause: 'client-parse-error',
-  title: 'the benchmark client could not parse the stream',
-  signal: 'Another client\'s traceback ends in "Chunk too big", UnicodeDecodeError or JSONDecodeError.',
-  explain(open) {
-    const failures = open.filter(({ request }) => request.transportError?.code?.startsWith('CLIENT_'));
-    if (failures.length === 0) return undefined;
-    // Bad JSON may also be a gateway's page or a cut event. The other errors are limits of the client.
-    const isOwnLimit = failures.some(({ words }) => !/JSONDecodeError/.test(words));
-    return {
-      failures,
-      confidence: isOwnLimit ? 'confirmed' : 'likely',
-      evidence: [
-        ...quotesOf(failures),
-        'The server had answered 200. Long lines, keep-alive comments and characters split across reads do this.',
-      ],
+  explain(open, evidence) {
+    const unparsed = open.filter((one) => codeOf(one).startsWith('CLIENT_'));
+    return standing(unparsed, evidence, (failures) => ({
+      // Bad JSON may also be a gateway's page or a cut event.
+      confidence: failures.some((one) => codeOf(one) === 'CLIENT_LIMIT') ? 'confirmed' : 'likely',
+      facts: {},
       ruledOut: ['server-unreachable', 'client-timeout'],
-      fix: 'upgrade that client, or measure with inquest bench, which decodes a stream piece by piece.',
-    };
+    }));
   },
 };

@@ -1,19 +1,98 @@
 import { tokenEventsOf } from '../../record/outcome.js';
+import type { RequestRecord } from '../../record/request.js';
 import { figureOf } from '../bias/totals.js';
-import { duration, span, whole } from '../phrases.js';
-import { inferFromAborts } from './aborts.js';
-import { explainHangUps } from './app-hung-up.js';
+import type { Evidence } from '../evidence.js';
+import type { Range } from '../sorted.js';
+import { type AbortFacts, inferFromAborts } from './aborts.js';
 import { SHORTEST_TIMEOUT_MS } from './arithmetic.js';
-import { silenceMsOf } from './failure.js';
-import { type FailureRule, quotesOf } from './rule.js';
+import { codeOf, type Failure, isTraced, silenceMsOf } from './failure.js';
+import { type Argument, benchFlag, byEpisode, type FailureRule, mostWaitingOf, rangeOver, standing } from './rule.js';
+
+export interface TimedOutFacts {
+  variant: 'timed-out';
+  limitMs?: number;
+  tokenless: number;
+  /** The longest queue in the server's metrics meanwhile. */
+  mostWaiting?: number;
+  silent: number;
+  silenceMs?: Range;
+  streaming: number;
+  tokens?: Range;
+}
+
+export interface HungUpFacts {
+  variant: 'cancelled' | 'gave-up';
+  tookMs?: Range;
+  tokens?: Range;
+  mostWaiting?: number;
+  /** Each had the head of its reply, so asking for a stream changes nothing. */
+  wereStreamed: boolean;
+}
+
+export type TimeoutFacts =
+  TimedOutFacts | HungUpFacts | AbortFacts | { variant: 'stated' } | { variant: 'run-length'; runMs: number };
 
 const BENCHMARK_TIMEOUT_MS = 6 * 3_600_000;
+/** Nobody gives up on a server over a shorter silence. */
+const PATIENCE_MS = 2000;
+const LONGER_BY = 4;
 
-export const clientTimeout: FailureRule = {
+const tokensOf = ({ request }: Failure): number => tokenEventsOf(request);
+
+/** It was being served, or had only just asked: a user's stop button, and no trouble of the server's. */
+export function wasCancelled(request: RequestRecord): boolean {
+  return request.transportError?.code === 'APP_HUNG_UP' && silenceMsOf({ request }) < PATIENCE_MS;
+}
+
+/** The proxy saw who hung up, so this comes first: no pattern among the other failures may claim those. */
+export const appHungUp: FailureRule<HungUpFacts> = {
   cause: 'client-timeout',
-  title: 'the client gave up waiting',
-  signal:
-    "The request met `--request-timeout` or another client's timeout. In a log, requests are aborted after one round time.",
+  explain(open, evidence) {
+    const all = open.filter((one) => codeOf(one) === 'APP_HUNG_UP' && one.status === undefined);
+    const waited = all.filter(({ request }) => !wasCancelled(request));
+    const argue = (failures: Failure[]): Argument<HungUpFacts> => ({
+      confidence: 'confirmed',
+      facts: {
+        variant: waited.length > 0 ? 'gave-up' : 'cancelled',
+        tookMs: rangeOver(failures, ({ tookMs = 0 }) => tookMs),
+        tokens: rangeOver(failures, tokensOf),
+        mostWaiting: mostWaitingOf(failures, evidence),
+        wereStreamed: failures.every(({ request }) => request.status !== undefined && !request.unstreamed),
+      },
+      ruledOut: waited.length > 0 ? ['stream-cut', 'server-error'] : ['stream-cut', 'server-error', 'engine-hang'],
+      actions:
+        waited.length > 0 && failures.some(({ request }) => !request.maxTokens)
+          ? [{ on: 'request', setting: 'max_tokens' }]
+          : [],
+    });
+    return waited.length > 0 ? byEpisode(waited, evidence, argue) : standing(all, evidence, argue);
+  },
+};
+
+function argueTimeout(failures: Failure[], evidence: Evidence): Argument<TimeoutFacts> {
+  if (!failures.some(isTraced)) return { confidence: 'confirmed', facts: { variant: 'stated' } };
+  const limitMs = evidence.run.setup.requestTimeoutMs ?? failures[0]?.tookMs;
+  const begun = failures.filter(({ request }) => request.firstTokenMs !== undefined);
+  const isSilent = (failure: Failure): boolean => silenceMsOf(failure) > (failure.tookMs ?? Infinity) / 4;
+  const [silent, streaming] = [begun.filter(isSilent), begun.filter((one) => !isSilent(one))];
+  return {
+    confidence: 'confirmed',
+    facts: {
+      variant: 'timed-out',
+      limitMs,
+      tokenless: failures.length - begun.length,
+      mostWaiting: mostWaitingOf(failures, evidence),
+      silent: silent.length,
+      silenceMs: rangeOver(silent, silenceMsOf),
+      streaming: streaming.length,
+      tokens: rangeOver(streaming, tokensOf),
+    },
+    actions: benchFlag(evidence, '--request-timeout', limitMs && Math.ceil((LONGER_BY * limitMs) / 1000)),
+  };
+}
+
+export const clientTimeout: FailureRule<TimeoutFacts> = {
+  cause: 'client-timeout',
   infer(losses, evidence) {
     const aborts = inferFromAborts(losses, evidence);
     if (aborts || !losses.count || losses.failures.length > 0) return aborts;
@@ -23,41 +102,11 @@ export const clientTimeout: FailureRule = {
     if (limitMs === undefined) return undefined;
     return {
       confidence: limitMs === BENCHMARK_TIMEOUT_MS ? 'likely' : 'possible',
-      evidence: [`The run ended after ${duration(runMs)}, just as a usual timeout of that client would end it.`],
-      fix: "lower the load, and read the server's log for a queue or a hang.",
+      facts: { variant: 'run-length', runMs },
     };
   },
-  explain(open, { run }) {
-    if (run.setup.watched) return explainHangUps(open);
-    const failures = open.filter(
-      ({ request, status }) => request.transportError?.kind === 'timeout' && status === undefined,
-    );
-    if (failures.length === 0) return undefined;
-    if (failures.every(({ request }) => request.imported)) {
-      const fix = "raise that client's timeout or lower the load, and read the server's log for a queue or a hang.";
-      return { failures, confidence: 'confirmed', evidence: quotesOf(failures), fix };
-    }
-    const timeoutMs = run.setup.requestTimeoutMs ?? failures[0]?.tookMs;
-    const begun = failures.filter(({ request }) => request.firstTokenMs !== undefined);
-    const silent = begun.filter((failure) => (silenceMsOf(failure) ?? 0) > (failure.tookMs ?? Infinity) / 4);
-    const streaming = begun.length - silent.length;
-    const waiting = failures.length - begun.length;
-    const evidence = timeoutMs === undefined ? [] : [`The limit was ${duration(timeoutMs)}.`];
-    if (waiting > 0) evidence.push(`${whole(waiting)} had no token yet, as in a queue or a hang.`);
-    if (silent.length > 0) {
-      const silences = silent.map((failure) => silenceMsOf(failure) ?? 0);
-      evidence.push(`${whole(silent.length)} had begun, and then sent no token for ${span(silences, duration)}.`);
-    }
-    if (streaming > 0) {
-      const stalled = new Set(silent);
-      const tokens = begun.filter((failure) => !stalled.has(failure)).map(({ request }) => tokenEventsOf(request));
-      evidence.push(
-        `${whole(streaming)} had not stopped streaming, after ${span(tokens)} tokens: a long answer or a loop.`,
-      );
-    }
-    const longer = timeoutMs === undefined ? '' : ` to ${Math.ceil(timeoutMs / 250)}`;
-    const orElse =
-      streaming >= failures.length / 2 ? 'ask for fewer output tokens' : "lower the load and read the server's log";
-    return { failures, confidence: 'confirmed', evidence, fix: `raise --request-timeout${longer}, or ${orElse}.` };
+  explain(open, evidence) {
+    const timedOut = open.filter(({ request, status }) => request.transportError?.kind === 'timeout' && !status);
+    return byEpisode(timedOut, evidence, (failures) => argueTimeout(failures, evidence));
   },
 };

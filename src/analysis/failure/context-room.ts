@@ -1,24 +1,35 @@
 // Whether prompts outgrew the context, when no error says so.
+import { actionOf } from '../../dialects/actions.js';
 import { inputTokensOf } from '../../record/outcome.js';
-import { benchLineOf } from '../bench-line.js';
 import { meanTokensOf } from '../bias/totals.js';
 import type { Evidence } from '../evidence.js';
-import { percent, whole } from '../phrases.js';
-import { serverFlag } from '../server-flags.js';
 import { mean } from '../statistics.js';
-import { exclusionsOf, outputLimitOf, slotTimeOf } from './arithmetic.js';
-import { type Inference, type Losses, quotesOf } from './rule.js';
+import { type Exclusions, exclusionsOf, outputLimitOf, slotTimeOf } from './arithmetic.js';
+import type { Argument, Losses } from './rule.js';
 
 /** Random tokens grow by up to about this share when their text is tokenized again. */
 const GROWTH = 0.05;
 const TEMPLATE_TOKENS = 64;
 const USUAL_LIMITS = [2048, 4096, 8192, 16_384, 32_768, 40_960, 65_536, 131_072];
 
-interface Sign {
+export interface Sign {
+  /** The longest prompt by the `flags`; the survivors' `mean`; their mean against the `refused`, or a `usual` limit. */
+  from: 'flags' | 'mean' | 'refused' | 'usual';
   isStrong: boolean;
-  line: string;
+  promptTokens: number;
+  outputTokens: number;
+  /** The context limit, or the mean of the refused prompts. */
+  againstTokens: number;
   /** A limit under which the prompts would fit. */
   needed?: number;
+}
+
+export interface RoomFacts {
+  variant: 'room';
+  sign?: Sign;
+  exclusions: Exclusions;
+  /** Requests were lost, and no error text speaks of length. */
+  isUnworded: boolean;
 }
 
 /** Random prompts: the flags give the longest. `null` when it fits with room to spare. */
@@ -29,47 +40,45 @@ function signOfFlags(limit: number, output: number, { count }: Losses, { run }: 
   // In SGLang and older vLLM the ratio only shortens, and 1 means exact.
   const spread = rangeRatio < 1 && rangeFloor === undefined ? rangeRatio : 0;
   const [prompt, answer] = [Math.ceil(inputLen * (1 + spread)) + prefixLen, Math.ceil(output * (1 + spread))];
-  const total = prompt + answer;
-  const needed = Math.ceil(total + GROWTH * prompt + (/chat/.test(run.setup.backend ?? '') ? TEMPLATE_TOKENS : 0));
+  const needed = Math.ceil(
+    prompt + answer + GROWTH * prompt + (/chat/.test(run.setup.backend ?? '') ? TEMPLATE_TOKENS : 0),
+  );
   if (needed <= limit) return null;
-  const sum = `Room: prompts of up to ${whole(prompt)} tokens + ${whole(answer)} of output = ${whole(total)}`;
-  return {
-    needed,
-    isStrong: Boolean(count) || inputLen + prefixLen + output > limit,
-    line:
-      total > limit
-        ? `${sum}, over the server's limit of ${whole(limit)}.`
-        : `${sum}, only ${whole(limit - total)} under the limit of ${whole(limit)}. Random prompts grow when the server tokenizes them again.`,
-  };
+  const isStrong = Boolean(count) || inputLen + prefixLen + output > limit;
+  return { from: 'flags', isStrong, promptTokens: prompt, outputTokens: answer, againstTokens: limit, needed };
 }
 
 /** Survivors that fill most of the room on average are the lower part of a spread that crosses it. */
-function signOfMean(limit: number, output: number, wereRefused: boolean, { metrics }: Evidence): Sign | undefined {
-  const room = limit - output;
-  const tokens = meanTokensOf(metrics, 'input');
-  const share = tokens / room;
+function signOfMean(
+  limit: number,
+  outputTokens: number,
+  wereRefused: boolean,
+  { metrics }: Evidence,
+): Sign | undefined {
+  const promptTokens = meanTokensOf(metrics, 'input');
+  const share = promptTokens / (limit - outputTokens);
   if (!(share >= (wereRefused ? 0.1 : 0.3) && share <= 1.02)) return undefined;
   return {
+    from: 'mean',
     isStrong: share >= (wereRefused ? 0.6 : 0.85),
-    line: `Room: ${whole(limit)} - ${whole(output)} for output leaves ${whole(room)} tokens for a prompt, and the survivors average ${whole(tokens)}, ${percent(share)} of it.`,
+    promptTokens,
+    outputTokens,
+    againstTokens: limit,
   };
 }
 
 function signWithoutLimit(output: number, { failures }: Losses, { metrics, succeeded }: Evidence): Sign | undefined {
   const kept = meanTokensOf(metrics, 'input');
   const lost = mean(failures.flatMap(({ request }) => inputTokensOf(request) ?? []));
-  if (succeeded.length > 0 && lost >= 1.5 * kept) {
-    const line = `The refused prompts average ${whole(lost)} tokens, and the survivors ${whole(kept)}.`;
-    return { isStrong: failures.length >= 3, line };
-  }
+  const lengths = { promptTokens: kept, outputTokens: output };
+  if (succeeded.length > 0 && lost >= 1.5 * kept)
+    return { from: 'refused', isStrong: failures.length >= 3, ...lengths, againstTokens: lost };
   const usual = USUAL_LIMITS.find((limit) => kept + output <= limit && kept + output >= (1 - GROWTH) * limit);
-  if (usual === undefined) return undefined;
-  const line = `Survivors average ${whole(kept)} + ${whole(output)} tokens, just within ${whole(usual)}, a usual context limit.`;
-  return { isStrong: false, line };
+  return usual === undefined ? undefined : { from: 'usual', isStrong: false, ...lengths, againstTokens: usual };
 }
 
-export function inferOverflow(losses: Losses, evidence: Evidence): Inference | undefined {
-  const { maxModelLen: limit, kind } = evidence.run.server;
+export function inferOverflow(losses: Losses, evidence: Evidence): Argument<RoomFacts> | undefined {
+  const limit = evidence.run.server.maxModelLen;
   const { failures, count } = losses;
   const has400 = failures.some(({ status }) => status === 400 || status === 422);
   if (failures.length > 0 && !has400) return undefined;
@@ -82,17 +91,11 @@ export function inferOverflow(losses: Losses, evidence: Evidence): Inference | u
     if (limit === undefined || (has400 && !sign)) sign = signWithoutLimit(output, losses, evidence);
   }
   if (!sign && !wereRefused) return undefined;
-  const { lines, ruledOut } = exclusionsOf(losses, evidence);
-  const raise = serverFlag(kind, 'context', sign?.needed);
+  const { exclusions, ruledOut } = exclusionsOf(losses, evidence);
   return {
     confidence: sign?.isStrong ? 'likely' : 'possible',
-    evidence: [
-      sign?.line ?? 'A prompt that is too long is the commonest reason for a refusal at once.',
-      ...quotesOf(failures),
-      ...lines,
-      ...(count && !has400 ? ['No error text confirms it, and a stale connection also fails at once.'] : []),
-    ],
+    facts: { variant: 'room', sign: sign ?? undefined, exclusions, isUnworded: Boolean(count) && !has400 },
     ruledOut,
-    fix: `${sign?.needed ? `serve with ${raise}` : `raise the server's ${raise}`}, or shorten the prompts.${sign?.isStrong && count ? ` To confirm it: ${benchLineOf(evidence.run)}` : ''}`,
+    actions: [actionOf(evidence.run.server, 'context', sign?.needed)],
   };
 }

@@ -1,8 +1,14 @@
 // Another benchmark's counts that cannot all be true, as in a paste that was edited or put together from two runs.
 import type { Run } from '../../record/run.js';
-import { FIGURES, type Finding } from '../bridge.js';
 import type { Evidence } from '../evidence.js';
-import { plural, whole } from '../phrases.js';
+import { FIGURES, type Finding } from '../finding.js';
+import { looseTallyOf, sharedFactsOf } from './shared-facts.js';
+
+export interface ContradictionFacts {
+  variant: 'contradiction';
+  plan?: { asked: number; ended: number; dataset: string };
+  pace?: { requestsPerSecond: number; seconds: number; succeeded: number };
+}
 
 /** These make their prompts, so they never run short. Any other may have fewer rows, or drop some. */
 const EXACT_DATASETS = new Set(['random', 'random-mm', 'sonnet']);
@@ -19,37 +25,21 @@ export function countGapOf({ reported }: Run): { asked: number; ended: number; i
   return { asked, ended: succeeded + failed, isExact };
 }
 
-function againstPlan(run: Run): string[] {
+function oddPaceOf({ reported }: Run): ContradictionFacts['pace'] {
+  const { succeeded, metrics: { duration: seconds, request_throughput: rate } = {} } = reported ?? {};
+  if (!succeeded || !seconds || !rate) return undefined;
+  const slack = 0.5 + ROUNDING * (rate + seconds) + 0.02 * rate * seconds;
+  return Math.abs(rate * seconds - succeeded) <= slack ? undefined : { requestsPerSecond: rate, seconds, succeeded };
+}
+
+export function contradictionsOf(evidence: Evidence): Finding[] {
+  const { run } = evidence;
   const gap = countGapOf(run);
-  if (!gap?.isExact) return [];
-  return [
-    `Successes and failures add up to ${whole(gap.ended)}, but num_prompts is ${whole(gap.asked)}, and the ${run.reported?.flags?.dataset_name} dataset gives exactly that many.`,
-  ];
-}
-
-function againstThroughput({ reported }: Run): string[] {
-  const { succeeded, metrics: { duration, request_throughput: rate } = {} } = reported ?? {};
-  if (!succeeded || !duration || !rate) return [];
-  const implied = rate * duration;
-  if (Math.abs(implied - succeeded) <= 0.5 + ROUNDING * (rate + duration) + 0.02 * implied) return [];
-  return [
-    `${rate.toFixed(2)} req/s x ${duration.toFixed(2)} s makes ${plural(Math.round(implied), 'successful request')}, not ${whole(succeeded)}.`,
-  ];
-}
-
-export function contradictionsOf({ run }: Evidence): Finding[] {
-  const evidence = [...againstPlan(run), ...againstThroughput(run)];
-  if (evidence.length === 0) return [];
-  return [
-    {
-      cause: 'undetermined',
-      kind: 'failure',
-      confidence: 'possible',
-      summary: 'The counts contradict each other, so requests may be missing',
-      evidence,
-      fix: "give inquest diagnose one run's unedited output, or its result file from --save-result --save-detailed.",
-      effects: [{ figures: FIGURES, verdict: 'caution', reason: 'the counts contradict each other' }],
-      requests: [],
-    },
-  ];
+  const dataset = `${run.reported?.flags?.dataset_name}`;
+  const plan = gap?.isExact ? { asked: gap.asked, ended: gap.ended, dataset } : undefined;
+  const own: ContradictionFacts = { variant: 'contradiction', plan, pace: oddPaceOf(run) };
+  if (!plan && !own.pace) return [];
+  const facts = { ...own, ...sharedFactsOf(looseTallyOf(null, [], evidence), [], undefined, evidence) };
+  const effects = [{ figures: FIGURES, verdict: 'caution' as const }];
+  return [{ cause: 'undetermined', kind: 'failure', confidence: 'possible', facts, effects, requests: [] }];
 }

@@ -1,22 +1,61 @@
-import { hasFullAccount } from '../../record/holds.js';
-import { type Effect, FIGURES } from '../bridge.js';
+import { actionOf } from '../../dialects/actions.js';
+import { dialectOf } from '../../dialects/index.js';
+import { episodesOf, spanOver } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
-import { loggedDeathOf } from '../log/crash-argument.js';
-import { duration, plural } from '../phrases.js';
-import { type Failure, wasCut } from './failure.js';
-import { deathByOrder } from './last-success.js';
-import { inOutage } from './outage.js';
-import { type FailureRule, quotesOf } from './rule.js';
+import { type Effect, FIGURES } from '../finding.js';
+import { type CrashFacts, loggedDeathOf } from '../log/crash-facts.js';
+import { type Crash, deathsOf, FATAL_REACH_MS, onsetOf, REACH_MS } from '../log/crashes.js';
+import { duringRun, eventsOf, type LogLine, lineOf } from '../log/events.js';
+import { codeOf, countOf, type Failure, isLogged, isTraced, timeOf, wasCut } from './failure.js';
+import { absencesOf, outagesOf } from './outages.js';
+import type { Explanation, FailureRule } from './rule.js';
+
+export interface TimedCourse {
+  by: 'time';
+  diedMs: number;
+  /** Those that were open at that moment. */
+  open: number;
+  later: number;
+  cameBack: boolean;
+  /** What else found it gone. */
+  missed?: 'health-check' | 'metrics';
+}
+
+/** Where failures have no times. `lastGood` is the index of the last success, -1 with none, and absent with no order. */
+export interface OrderedCourse {
+  by: 'order';
+  cut: number;
+  begun: number;
+  refused: number;
+  lastGood?: number;
+}
+
+export interface DeathFacts {
+  isStated: boolean;
+  crash?: CrashFacts;
+  /** The line in which it was told to stop. */
+  stop?: LogLine;
+  course?: TimedCourse | OrderedCourse;
+}
 
 const DEAD_ENGINE =
   /EngineCore encountered an issue|Engine(Core)?Dead|engine (loop )?(is not running|has died|is dead)|Background loop (has errored|is stopped)|llama runner process (has terminated|no longer running)/i;
+/** Fewer failures at the end of a run are chance. */
+const MIN_TAIL = 3;
+const VOID: Effect[] = [{ figures: FIGURES, verdict: 'invalid' }];
 
-function wasRefused({ request }: Failure): boolean {
-  return request.transportError?.kind === 'connect' && /^ECONN(REFUSED|RESET)$/.test(request.transportError.code ?? '');
+const isStated = ({ words }: Failure): boolean => DEAD_ENGINE.test(words);
+
+function wasRefused(failure: Failure): boolean {
+  return failure.request.transportError?.kind === 'connect' && /^ECONN(REFUSED|RESET)$/.test(codeOf(failure));
 }
 
 function couldFollowDeath(failure: Failure): boolean {
-  return wasCut(failure) || wasRefused(failure) || failure.inStream || (failure.status ?? 0) >= 500;
+  const { request, status = 0, inStream } = failure;
+  // Another client calls a stream that a death left empty a success, or a failure with no words.
+  return (
+    wasCut(failure) || wasRefused(failure) || inStream || status >= 500 || request.transportError?.kind === 'unknown'
+  );
 }
 
 /** Failures that show the server gone after it had been there. */
@@ -39,81 +78,116 @@ function signsOfAbsence(candidates: Failure[], { run }: Evidence): Failure[] {
   return answeredLater ? refused : [...refused, last];
 }
 
-function courseOf(failures: Failure[], { run, succeeded }: Evidence): string[] {
-  const diedMs = failures.reduce((first, { request }) => Math.min(first, request.endMs ?? Infinity), Infinity);
-  if (diedMs === Infinity) return [];
-  const open = failures.filter((failure) => !wasRefused(failure) && (failure.request.startMs ?? 0) < diedMs).length;
-  const cameBack = succeeded.some((request) => (request.startMs ?? 0) > diedMs);
-  const broke = [
-    ...(open > 0 ? [`${plural(open, 'open request')} broke`] : []),
-    ...(failures.length > open ? [`${plural(failures.length - open, 'later request')} failed`] : []),
-  ];
-  return [
-    `${duration(Math.max(0, diedMs - (run.end?.startMs ?? 0)))} into the run, ${broke.join(' and ')}.`,
-    ...(cameBack ? ['Requests succeeded again later, so the server was restarted.'] : []),
-    ...(run.end?.serverAlive === false ? ['After the run it no longer answered its health check.'] : []),
-  ];
-}
-
-const MEMORY_FLAGS: Record<string, string> = {
-  vllm: '--gpu-memory-utilization or --max-num-seqs',
-  sglang: '--mem-fraction-static or --max-running-requests',
-  'llama.cpp': '--ctx-size or --parallel',
-};
-
-/** Another tool calls a stream that a death left empty a success, or a failure with no words. */
-function leftEmpty({ request, status, inStream }: Failure): boolean {
-  return status === undefined && !inStream && request.transportError?.kind === 'unknown';
-}
-
-function ownOutage(candidates: Failure[], stated: Failure[], isLogged: boolean, evidence: Evidence) {
-  const anchors = [...stated, ...signsOfAbsence(candidates, evidence)];
-  const failures = inOutage(
-    candidates,
-    anchors.length === 0 && isLogged ? candidates.slice(-1) : anchors,
-    evidence.succeeded,
+/** The failures that came while the server gave no metrics. */
+function whileAbsent(failures: Failure[], evidence: Evidence): Failure[] {
+  const absences = absencesOf(evidence);
+  return failures.filter((one) =>
+    absences.some(({ fromMs, toMs }) => timeOf(one).toMs > fromMs && timeOf(one).toMs < toMs),
   );
-  return { failures, course: courseOf(failures, evidence) };
 }
 
-function importedOutage(open: Failure[], stated: Failure[], isLogged: boolean, evidence: Evidence) {
-  const seen = open.filter(({ loose }) => loose?.from !== 'log');
-  const candidates = seen.filter((failure) => couldFollowDeath(failure) || leftEmpty(failure));
-  const course = deathByOrder(candidates, candidates.filter(wasRefused), evidence);
-  const isShown = course !== undefined || isLogged || stated.length > 0;
-  return { failures: isShown ? [...new Set([...candidates, ...stated])] : [], course: course ?? [] };
+function courseByTime(failures: Failure[], evidence: Evidence): TimedCourse {
+  const diedMs = failures.reduce((first, one) => Math.min(first, timeOf(one).toMs), Infinity);
+  const cameBack =
+    evidence.succeeded.some(({ startMs = 0 }) => startMs > diedMs) ||
+    absencesOf(evidence).some(({ toMs }) => toMs > diedMs && toMs < Infinity);
+  const isDown = evidence.run.end?.serverAlive === false && !cameBack;
+  const open = failures.filter((one) => !wasRefused(one) && timeOf(one).fromMs < diedMs).length;
+  return {
+    by: 'time',
+    diedMs,
+    open,
+    later: failures.length - open,
+    cameBack,
+    missed: isDown ? 'health-check' : whileAbsent(failures, evidence).length > 0 ? 'metrics' : undefined,
+  };
 }
 
-const VOID: Effect[] = [{ figures: FIGURES, verdict: 'invalid', reason: 'the server died during the run' }];
+/** Nothing when the order of `candidates` does not look like one death. */
+function courseByOrder(candidates: Failure[], { succeeded, counts }: Evidence): OrderedCourse | undefined {
+  const refused = candidates.filter(wasRefused);
+  const cut = candidates.filter((failure) => wasCut(failure) && failure.request.status === 200);
+  const begun = cut.filter(({ request }) => request.firstTokenMs !== undefined).length;
+  const course = { by: 'order', cut: countOf(cut), begun, refused: countOf(refused) } as const;
+  if (cut.length === 0 && (refused.length === 0 || counts.succeeded === 0)) return undefined;
+  if (candidates.some(({ loose }) => loose)) return refused.length > 0 ? course : undefined;
+  const lastGood = succeeded.at(-1)?.index ?? -1;
+  const isLater = ({ request }: Failure): boolean => request.index > lastGood;
+  // Requests in flight at the death lie among the last successes. Many more than that is steady loss.
+  if (candidates.filter(isLater).length < Math.max(MIN_TAIL, candidates.length / 4)) return undefined;
+  return cut.length < 2 && !refused.some(isLater) ? undefined : { ...course, lastGood };
+}
 
-export const engineDied: FailureRule = {
+function explanationOf(
+  failures: Failure[],
+  deaths: Crash[],
+  course: DeathFacts['course'],
+  { run }: Evidence,
+): Explanation<DeathFacts> {
+  const logged = loggedDeathOf(deaths, run);
+  const isNear = ({ atMs }: LogLine): boolean =>
+    course?.by === 'time' && Math.abs((atMs ?? Infinity) - course.diedMs) < FATAL_REACH_MS;
+  const stop = logged || run.log?.unaligned ? undefined : duringRun(eventsOf(run, 'shutdown'), run).find(isNear);
+  const facts = { isStated: failures.some(isStated), crash: logged?.facts, stop: stop && lineOf(stop), course };
+  const lessMemory = stop ? [] : (dialectOf(run.server).remedies.lessMemory ?? []);
+  return {
+    failures,
+    confidence: facts.isStated || stop ? 'confirmed' : 'likely',
+    ruledOut: ['server-unreachable', 'stale-keepalive', 'stream-cut'],
+    actions: lessMemory.flatMap((name) => actionOf(run.server, name) ?? []),
+    effects: VOID,
+    ...logged,
+    span: undefined,
+    facts,
+  };
+}
+
+export const engineDied: FailureRule<DeathFacts> = {
   cause: 'engine-died',
-  title: 'the server died',
-  signal:
-    'The server or its log says that the engine is dead, with no stop signal before; or it had answered, and then streams break, connections are refused and nothing later works.',
   explain(open, evidence) {
-    const candidates = open.filter(couldFollowDeath);
-    const stated = candidates.filter(({ words }) => DEAD_ENGINE.test(words));
-    const logged = loggedDeathOf(evidence.run);
-    const { failures, course } = hasFullAccount(evidence.run)
-      ? ownOutage(candidates, stated, logged !== undefined, evidence)
-      : importedOutage(open, stated, logged !== undefined, evidence);
-    if (failures.length === 0) return undefined;
-    return {
-      failures,
-      placed: true,
-      title: stated.length > 0 ? 'the engine died' : 'the server died or was stopped',
-      confidence: stated.length > 0 ? 'confirmed' : 'likely',
-      ruledOut: ['server-unreachable', 'stale-keepalive', 'stream-cut'],
-      fix: `find the first exception in the server's log. If it ran out of memory, lower ${MEMORY_FLAGS[evidence.run.server.kind ?? 'vllm'] ?? 'its memory use'}. Then run again.`,
-      effects: VOID,
-      ...logged,
-      evidence: [...(logged?.evidence ?? []), ...course, ...quotesOf(failures)],
-    };
+    const deaths = deathsOf(evidence.run);
+    const candidates = open.filter((one) => couldFollowDeath(one) && (!isLogged(one) || isStated(one)));
+    const stated = candidates.filter(isStated);
+    if (!candidates.some(isTraced)) {
+      const course = courseByOrder(
+        candidates.filter((one) => !isLogged(one)),
+        evidence,
+      );
+      const isShown = candidates.length > 0 && (course !== undefined || deaths.length + stated.length > 0);
+      return isShown ? [explanationOf(candidates, deaths, course, evidence)] : [];
+    }
+    const anchors = [...stated, ...signsOfAbsence(candidates, evidence), ...whileAbsent(candidates, evidence)];
+    // A logged death also shows which failures came with it: those that ended about then.
+    const isAtDeath = (one: Failure): boolean =>
+      deaths.some((crash) => {
+        const { atMs } = onsetOf(crash);
+        return (
+          atMs === undefined ||
+          evidence.run.log?.unaligned ||
+          (timeOf(one).toMs > atMs - REACH_MS && timeOf(one).toMs < atMs + FATAL_REACH_MS)
+        );
+      });
+    const outages = outagesOf(
+      candidates,
+      anchors.length > 0 ? anchors : candidates.filter(isAtDeath).slice(-1),
+      evidence,
+    );
+    return outages.map((failures) => {
+      const { fromMs, toMs } = spanOver(failures.map(timeOf));
+      const isOwn = ({ atMs = toMs }: LogLine): boolean => atMs > fromMs - FATAL_REACH_MS && atMs < toMs + REACH_MS;
+      const own = outages.length === 1 ? deaths : deaths.filter((crash) => isOwn(onsetOf(crash))).slice(-1);
+      return explanationOf(failures, own, courseByTime(failures, evidence), evidence);
+    });
   },
-  infer(_losses, { run, known }) {
-    const logged = loggedDeathOf(run);
-    const doubt: Effect = { figures: FIGURES, verdict: 'caution', reason: 'the server died, perhaps during the run' };
-    return logged && { ...logged, effects: known.failed === 0 ? [doubt] : VOID };
+  infer({ count }, { run, known }) {
+    const deaths = deathsOf(run);
+    const momentOf = (crash: Crash) => ({ fromMs: onsetOf(crash).atMs ?? 0, toMs: onsetOf(crash).atMs ?? 0 });
+    // Deaths close together are a crash loop. A count of losses cannot be shared out.
+    const episodes = count === null ? episodesOf(deaths, momentOf, { quietMs: FATAL_REACH_MS }) : [deaths];
+    const effects: Effect[] = known.failed === 0 ? [{ figures: FIGURES, verdict: 'caution' }] : VOID;
+    return episodes.flatMap((episode) => {
+      const logged = loggedDeathOf(episode, run);
+      return logged ? { ...logged, facts: { isStated: true, crash: logged.facts }, effects } : [];
+    });
   },
 };

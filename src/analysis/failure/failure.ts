@@ -1,64 +1,96 @@
+// A failed request, with its error read once.
+import { parseJson } from '../../json/values.js';
+import { hasWire } from '../../record/holds.js';
 import { finishedBadly } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
-import type { Evidence } from '../evidence.js';
+import type { Span } from '../finding.js';
 import { lastTokenMsOf } from '../latency.js';
-import { type ErrorBody, readErrorBody } from './error-body.js';
 
-/** A failed request, with its error read once. */
-export interface Failure {
-  request: RequestRecord;
-  body: ErrorBody;
+/** What an error body says, whichever server's shape it has. */
+interface ErrorBody {
+  /** `api` is a JSON error, as model servers send; gateways mostly send `html` or `text`. */
+  form: 'api' | 'html' | 'text' | 'empty';
+  message: string;
+  /** The status that the body itself names, which is all that an error inside a 200 has. */
+  code?: number;
+}
+
+export interface ErrorText {
   /** The HTTP status, unless it was a 2xx. */
   status?: number;
+  /** The server's own words, else its finish reason, else the system's words. */
+  words: string;
+  /** What was missing, where nobody said what went wrong. */
+  lacks?: 'body' | 'message' | 'good-finish' | 'token' | 'end' | 'reason';
+}
+
+export interface Failure extends ErrorText {
+  request: RequestRecord;
+  body: ErrorBody;
   /** The server answered 200 and then reported an error. */
   inStream: boolean;
-  /** The server's own words, else the system's, else what was missing. */
-  words: string;
+  /** Only where its whole exchange is on record. Without that, an absent field proves nothing. */
   tookMs?: number;
   /** It stands for `count` failures that no request on record owns, so its `request` is only a stand-in. */
   loose?: { from: 'client' | 'log'; count: number; line?: number };
+}
+
+function fieldOf(value: unknown, key: string): unknown {
+  return typeof value === 'object' && value !== null ? (value as Record<string, unknown>)[key] : undefined;
+}
+
+function readErrorBody(body: string | undefined): ErrorBody {
+  const text = body?.trim() ?? '';
+  if (text === '') return { form: 'empty', message: '' };
+  if (text.startsWith('<')) {
+    const words = /<title[^<>]*>([^<]+)/i.exec(text)?.[1] ?? text.replace(/<[^<>]*>/g, ' ');
+    return { form: 'html', message: words.replace(/\s+/g, ' ').trim() };
+  }
+  if (!/^[{[]/.test(text)) return { form: 'text', message: text };
+  const json = parseJson(text);
+  const error = fieldOf(json, 'error');
+  const messages = [fieldOf(error, 'message'), fieldOf(json, 'message'), error, fieldOf(json, 'detail')];
+  const codes = [fieldOf(error, 'code'), fieldOf(error, 'http_status_code'), fieldOf(json, 'code')];
+  return {
+    form: 'api',
+    message: messages.find((value): value is string => typeof value === 'string' && value !== '') ?? text,
+    code: codes.map(Number).find((code) => code >= 400 && code < 600),
+  };
+}
+
+function textOf(request: RequestRecord, { message }: ErrorBody, status: number | undefined): ErrorText {
+  if (message !== '') return { status, words: message };
+  if (status !== undefined) return { status, words: '', lacks: 'body' };
+  if (request.errorBody !== undefined) return { words: '', lacks: 'message' };
+  if (finishedBadly(request)) return { words: `${request.finishReason}`, lacks: 'good-finish' };
+  if (request.transportError) return { words: request.transportError.message };
+  return { words: '', lacks: request.firstTokenMs === undefined ? 'token' : 'end' };
+}
+
+export function failureOf(request: RequestRecord): Failure {
+  const { startMs, endMs, errorBody } = request;
+  const body = readErrorBody(errorBody);
+  const status = request.status !== undefined && request.status >= 300 ? request.status : undefined;
+  return {
+    request,
+    body,
+    ...textOf(request, body, status),
+    inStream: status === undefined && (errorBody !== undefined || finishedBadly(request)),
+    tookMs: startMs === undefined || endMs === undefined || !hasWire(request) ? undefined : endMs - startMs,
+  };
 }
 
 export function countOf(failures: readonly Failure[]): number {
   return failures.reduce((sum, { loose }) => sum + (loose?.count ?? 1), 0);
 }
 
-/** Too few and too scattered to be a crash, which takes every request from some point on. */
-export function areIsolated(failures: readonly Failure[], { counts, succeeded, run }: Evidence): boolean {
-  if (run.events?.some(({ kind }) => kind === 'engine-dead')) return false;
-  const lastIndex = failures.reduce((last, { request }) => Math.max(last, request.index), -1);
-  const wentOn = succeeded.some(({ index }) => index > lastIndex);
-  return counts.succeeded > 0 && counts.failed <= Math.max(1, (wentOn ? 0.1 : 0.03) * counts.planned);
-}
+export const isLogged = ({ loose }: Failure): boolean => loose?.from === 'log';
+export const isTraced = ({ loose, request }: Failure): boolean => !loose && hasWire(request);
+export const codeOf = ({ request }: Failure): string => request.transportError?.code ?? '';
 
 /** The body says no more than the status does. */
 export function isBare({ body }: Failure): boolean {
   return /^(bad request|unprocessable \w+|not found|internal server error)?\.?$/i.test(body.message);
-}
-
-function wordsOf(request: RequestRecord, body: ErrorBody, status: number | undefined): string {
-  if (body.message !== '') return body.message;
-  if (status !== undefined) return `HTTP ${status} with an empty body`;
-  if (request.errorBody !== undefined) return 'an error with no message';
-  if (finishedBadly(request)) return `finish reason "${request.finishReason}"`;
-  if (request.transportError !== undefined) return request.transportError.message;
-  if (request.firstTokenMs === undefined) return 'the response held no token';
-  return 'the stream ended with no finish reason and no [DONE]';
-}
-
-export function failureOf(request: RequestRecord): Failure {
-  const body = readErrorBody(request.errorBody);
-  const status = request.status !== undefined && request.status >= 300 ? request.status : undefined;
-  const { startMs, endMs } = request;
-  return {
-    request,
-    body,
-    status,
-    inStream: status === undefined && (request.errorBody !== undefined || finishedBadly(request)),
-    words: wordsOf(request, body, status),
-    // Other tools do not time a failure.
-    tookMs: startMs === undefined || endMs === undefined || request.imported ? undefined : endMs - startMs,
-  };
 }
 
 /** The connection or the stream ended early, and nothing said why. */
@@ -68,7 +100,12 @@ export function wasCut({ request, status, inStream }: Failure): boolean {
 }
 
 /** The time from the last token, or from the start when none came, to the end. */
-export function silenceMsOf({ request }: Failure): number | undefined {
+export function silenceMsOf({ request }: Pick<Failure, 'request'>): number {
   const lastMs = lastTokenMsOf(request) ?? request.startMs;
-  return lastMs === undefined || request.endMs === undefined ? undefined : request.endMs - lastMs;
+  return lastMs === undefined || request.endMs === undefined ? 0 : request.endMs - lastMs;
+}
+
+/** NaN where it has no time. */
+export function timeOf({ request: { startMs, endMs } }: Failure): Span {
+  return { fromMs: startMs ?? endMs ?? Number.NaN, toMs: endMs ?? startMs ?? Number.NaN };
 }

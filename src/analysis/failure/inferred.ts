@@ -1,29 +1,15 @@
-// Findings for the losses that no error explains, in evidence that another tool or a server's log gave.
-
-import type { Finding } from '../bridge.js';
+// Findings for the losses that no error explains, in evidence that has only totals, commands or a log.
+import type { Run } from '../../record/run.js';
+import { knownCountsOf, leastCountsOf } from '../counts.js';
 import type { Evidence } from '../evidence.js';
-import { plural, whole } from '../phrases.js';
+import type { Finding } from '../finding.js';
+import { metricsOf } from '../metrics.js';
 import { countOf, type Failure } from './failure.js';
-import { areForeign, foreignSentenceOf, serverSideOf } from './foreign.js';
-import type { FailureRule, Inference, Losses } from './rule.js';
+import type { FailureRule, Losses } from './rule.js';
+import { areForeign, looseTallyOf, sharedFactsOf } from './shared-facts.js';
 
 const CRASHES = ['detokenizer-error', 'engine-died', 'server-unreachable'];
 const UNCOUNTED: Losses = { count: null, failures: [] };
-
-/** The subject of a finding about `count` failures, `null` when their number is unknown. */
-export function subjectOf(count: number | null, failures: Failure[], { known, run }: Evidence): string {
-  if (run.reported?.initialTestFailed && !known.succeeded) return 'The run could not start';
-  if (count === null) return 'Requests may fail';
-  const isOfLog = failures.some(({ loose }) => loose?.from === 'log');
-  if (isOfLog && count > (known.failed ?? 0)) return `The log shows ${plural(count, 'failed request')}`;
-  if (known.planned === null && known.succeeded === 0 && failures.length === 0) return 'Every request failed';
-  const isPart =
-    known.failed === null ||
-    (failures.some(({ loose }) => loose) && countOf(failures) === count && count < known.failed);
-  const counted =
-    known.planned === null ? plural(count, 'request') : `${whole(count)} of ${plural(known.planned, 'request')}`;
-  return `${isPart ? 'At least ' : ''}${counted} failed`;
-}
 
 function lossesOf(open: Failure[], { known, failures, run }: Evidence): Losses {
   const explained = countOf(failures) - countOf(open);
@@ -35,30 +21,38 @@ function lossesOf(open: Failure[], { known, failures, run }: Evidence): Losses {
   return { count: Math.max(0, count), failures: [] };
 }
 
-function findingOf(rule: FailureRule, inference: Inference, { count, failures }: Losses, evidence: Evidence): Finding {
-  const { title = rule.title, ...argument } = inference;
-  // A request has one cause, so a guess claims none.
-  const claims = argument.confidence !== 'possible' || rule.cause === 'undetermined';
-  const standsAlone = count === null && inference.title !== undefined;
+/** The evidence with no benchmark in it, whose figures prove nothing about failures that it did not count. */
+function serverSideOf(evidence: Evidence): Evidence {
+  const run: Run = { ...evidence.run, setup: {}, requests: [], reported: undefined, end: undefined };
+  const known = knownCountsOf(run, []);
   return {
-    ...argument,
-    cause: rule.cause,
-    kind: 'failure',
-    summary: standsAlone
-      ? `${title.charAt(0).toUpperCase()}${title.slice(1)}`
-      : `${subjectOf(count, failures, evidence)}: ${title}`,
-    requests: failures.flatMap(({ request, loose }) =>
-      claims && !loose && request.phase === 'measured' ? request : [],
-    ),
+    ...evidence,
+    run,
+    measured: [],
+    succeeded: [],
+    known,
+    counts: leastCountsOf(known),
+    metrics: metricsOf(run),
   };
 }
 
-function inferenceOf(rule: FailureRule, losses: Losses, evidence: Evidence): Inference | undefined {
-  if (!areForeign(losses.failures, evidence)) return rule.infer?.(losses, evidence);
-  const inference = rule.infer?.(losses, serverSideOf(evidence));
-  if (inference === undefined || (inference.confidence === 'possible' && rule.cause !== 'undetermined'))
-    return inference;
-  return { ...inference, evidence: [...inference.evidence, foreignSentenceOf(evidence)] };
+function findingsOf({ cause, infer }: FailureRule, losses: Losses, evidence: Evidence): Finding[] {
+  const { count, failures } = losses;
+  const isForeign = areForeign(failures, evidence);
+  return [infer?.(losses, isForeign ? serverSideOf(evidence) : evidence) ?? []].flat().map((argument) => {
+    // A request has one cause, so a guess claims none.
+    const claims = argument.confidence !== 'possible' || cause === 'undetermined';
+    const shared = sharedFactsOf(looseTallyOf(count, failures, evidence), failures, argument.span, evidence);
+    return {
+      ...argument,
+      cause,
+      kind: 'failure',
+      facts: { ...argument.facts, ...shared, ...(isForeign && claims && { isForeign }) },
+      requests: failures.flatMap(({ request, loose }) =>
+        claims && !loose && request.phase === 'measured' ? request : [],
+      ),
+    };
+  });
 }
 
 const isSure = ({ confidence }: Finding): boolean => confidence !== 'possible';
@@ -83,10 +77,9 @@ export function inferredFindings(
     const isNeedless =
       asked.count === null ? rule.cause === 'undetermined' && (earlier.length > 0 || found.some(isSure)) : isSettled;
     if (isNeedless || asked.count === 0) continue;
-    const inference = inferenceOf(rule, asked, evidence);
-    if (inference === undefined) continue;
-    found.push(findingOf(rule, inference, asked, evidence));
-    isSettled ||= asked === losses && inference.confidence !== 'possible';
+    const inferred = findingsOf(rule, asked, evidence);
+    found.push(...inferred);
+    isSettled ||= asked === losses && inferred.some(isSure);
   }
   return found.sort((a, b) => rankOf(a) - rankOf(b));
 }

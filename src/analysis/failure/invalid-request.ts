@@ -1,7 +1,17 @@
+import { serve } from '../../dialects/dialect.js';
 import { inputTokensOf } from '../../record/outcome.js';
-import type { Setup } from '../../record/run.js';
-import { type Failure, isBare } from './failure.js';
-import { type FailureRule, quotesOf } from './rule.js';
+import type { Evidence } from '../evidence.js';
+import { type Failure, isBare, isTraced } from './failure.js';
+import { type Argument, benchFlag, type FailureRule, standing } from './rule.js';
+
+export interface InvalidFacts {
+  /** `crossed` and `bare` are reasoned from a status alone. */
+  variant: 'route' | 'no-media' | 'template' | 'items' | 'empty' | 'field' | 'other' | 'crossed' | 'bare';
+  /** False when only a longer success shows that length is not the reason. */
+  isStated?: boolean;
+  /** The field of the body that the route needs. */
+  field?: string;
+}
 
 const REFUSALS = new Set([400, 413, 415, 422]);
 /** Older vLLM calls every error inside a stream a 400, a crash too, so there only the words count. */
@@ -10,78 +20,68 @@ const BAD_INPUT =
 /** llama.cpp refuses media that it cannot read with a 500. */
 const NO_MEDIA = /\b(image|audio|video) input is not supported/i;
 
-const FIXES: [RegExp, string][] = [
-  [NO_MEDIA, 'serve a multimodal model with its projector (--mmproj FILE), or send only text.'],
-  [/chat template/i, 'use --backend openai, or serve with --chat-template.'],
-  [/At most \d+ \w+\(s\) may be provided/, 'send fewer items, or raise --limit-mm-per-prompt on the server.'],
-  [/cannot be empty/i, 'remove the empty prompts.'],
+/** With the server's flag that lifts the objection. */
+const OBJECTIONS: [RegExp, InvalidFacts['variant'], flag?: string][] = [
+  [NO_MEDIA, 'no-media', '--mmproj'],
+  [/chat template/i, 'template', '--chat-template'],
+  [/At most \d+ \w+\(s\) may be provided/, 'items', '--limit-mm-per-prompt'],
+  [/cannot be empty/i, 'empty'],
   [
     /ignore_eos|stream_options|extra.{0,20}(forbidden|not permitted)|un(known|recognized) (field|request argument)/i,
-    'this server refuses a field of the body: drop the flag that sets it.',
+    'field',
   ],
 ];
 
 /** A completions body has no `messages` and a chat body no `prompt`, so the other's route refuses every one. */
-function routeFixOf({ backend, url = '' }: Setup, failures: Failure[]): string | undefined {
-  const route = /(\/chat)?\/completions\/?(?:\?|$)/.exec(url);
-  if (!route || backend === undefined) return undefined;
-  const isChatRoute = route[1] !== undefined;
-  if (isChatRoute === (backend === 'openai-chat')) return undefined;
-  const [field, wanted] = isChatRoute ? ['messages', 'openai-chat'] : ['prompt', 'openai'];
-  if (!failures.every(({ words }) => words.toLowerCase().includes(field))) return undefined;
-  return `pass --backend ${wanted}: this route needs "${field}", which --backend ${backend} does not send.`;
+function crossingOf({ run: { setup } }: Evidence): { field: string; backend: string } | undefined {
+  const route = /(\/chat)?\/completions\/?(?:\?|$)/.exec(setup.url ?? '');
+  if (!route || setup.backend === undefined || Boolean(route[1]) === /chat/.test(setup.backend)) return undefined;
+  return route[1] ? { field: 'messages', backend: 'openai-chat' } : { field: 'prompt', backend: 'openai' };
 }
 
-export const invalidRequest: FailureRule = {
-  cause: 'invalid-request',
-  title: 'the server refused the request as invalid',
-  signal: 'A 400, 413, 415 or 422 that is not about the length of the context.',
-  infer({ failures }, { run: { setup }, counts }) {
-    const refused = failures.filter(({ status = 0 }) => REFUSALS.has(status));
-    if (refused.length === 0) return undefined;
-    const isChatRoute = /chat\/completions/.test(setup.url ?? '');
-    const isCrossed =
-      /completions/.test(setup.url ?? '') && setup.backend !== undefined && isChatRoute !== /chat/.test(setup.backend);
-    if (isCrossed && counts.succeeded === 0) {
-      return {
-        confidence: 'likely',
-        evidence: [...quotesOf(refused), `--backend ${setup.backend} sends a body that ${setup.url} does not take.`],
-        fix: 'match --backend to --endpoint: openai for /v1/completions, openai-chat for /v1/chat/completions.',
-      };
-    }
+function argue(failures: Failure[], evidence: Evidence): Argument<InvalidFacts> {
+  const isStated = !failures.every(isBare);
+  const found = {
+    confidence: isStated ? 'confirmed' : 'likely',
+    ruledOut: ['context-length-exceeded'],
+  } satisfies Partial<Argument<object>>;
+  const { field, backend } = crossingOf(evidence) ?? {};
+  if (field && failures.every(({ words }) => words.toLowerCase().includes(field)))
     return {
-      confidence: 'possible',
-      evidence: ['An empty prompt, a missing chat template or a refused field gives the same bare status.'],
-      fix: 'send one such request with curl, and read the body of the answer.',
+      ...found,
+      facts: { variant: 'route', isStated, field },
+      actions: benchFlag(evidence, '--backend', backend),
+    };
+  const [, variant = 'other', flag] =
+    OBJECTIONS.find(([pattern]) => failures.every(({ words }) => pattern.test(words))) ?? [];
+  const plain = variant === 'template' ? benchFlag(evidence, '--backend', 'openai') : [];
+  return { ...found, facts: { variant, isStated }, actions: flag ? [serve(flag), ...plain] : [] };
+}
+
+export const invalidRequest: FailureRule<InvalidFacts> = {
+  cause: 'invalid-request',
+  infer({ failures }, evidence) {
+    if (!failures.some(({ status = 0 }) => REFUSALS.has(status))) return undefined;
+    const crossing = evidence.counts.succeeded === 0 && crossingOf(evidence);
+    if (!crossing) return { confidence: 'possible', facts: { variant: 'bare' } };
+    return {
+      confidence: 'likely',
+      facts: { variant: 'crossed' },
+      actions: benchFlag(evidence, '--backend', crossing.backend),
     };
   },
-  explain(open, { run, succeeded }) {
+  explain(open, evidence) {
     // With no words, only a success that was at least as long shows that length is not the reason.
-    const longest = succeeded.reduce((most, request) => Math.max(most, inputTokensOf(request) ?? 0), 0);
-    const failures = open.filter((failure) => {
+    const longest = evidence.succeeded.reduce((most, request) => Math.max(most, inputTokensOf(request) ?? 0), 0);
+    const refused = open.filter((failure) => {
       const { request, status, inStream, words } = failure;
       if (NO_MEDIA.test(words)) return true;
       if (inStream) return request.firstTokenMs === undefined && BAD_INPUT.test(words);
       if (!REFUSALS.has(status ?? 0)) return false;
       if (!isBare(failure) || status === 413 || status === 415) return true;
-      // Another tool's lengths are nominal, and it keeps no output limit.
-      return !request.imported && (request.promptTokens ?? Infinity) <= longest;
+      // Without its output limit, a prompt's length settles nothing.
+      return isTraced(failure) && (request.promptTokens ?? Infinity) <= longest;
     });
-    if (failures.length === 0) return undefined;
-    const isStated = !failures.every(isBare);
-    const known = FIXES.find(([pattern]) => failures.every(({ words }) => pattern.test(words)));
-    return {
-      failures,
-      confidence: isStated ? 'confirmed' : 'likely',
-      evidence: [
-        ...quotesOf(failures),
-        ...(isStated ? [] : ['Longer prompts succeeded, so length is not the reason.']),
-      ],
-      ruledOut: ['context-length-exceeded'],
-      fix:
-        routeFixOf(run.setup, failures) ??
-        known?.[1] ??
-        'change what the server objects to, in the dataset, the sampling flags or --extra-body.',
-    };
+    return standing(refused, evidence, (failures) => argue(failures, evidence));
   },
 };

@@ -4,20 +4,24 @@ import { readOverflow } from '../../dialects/overflow.js';
 import type { ServerEvent } from '../../record/event.js';
 import type { Exchange, RequestRecord } from '../../record/request.js';
 import type { Run } from '../../record/run.js';
+import { episodesOf } from '../episodes.js';
+import { countOf as countEvents } from '../log/events.js';
 import { countOf, type Failure, failureOf, isBare } from './failure.js';
 
 /** Fewer bare statuses than this are a stray probe, unless they are much of the traffic. */
 const MIN_BARE = 3;
 const MUCH = 0.25;
+/** A reader folds like lines into one event, so only a long quiet parts two bursts in a log. */
+const LOG_QUIET_MS = 300_000;
 
 function standIn(facts: Exchange & Partial<RequestRecord>): RequestRecord {
   return { id: '', phase: 'measured', index: -1, ...facts };
 }
 
 export function printedFailuresOf({ reported }: Run): Failure[] {
-  return (reported?.errors ?? []).map(({ text, count, ...facts }) => {
+  return (reported?.errors ?? []).map(({ text: _, count, ...facts }) => {
     const phase = reported?.initialTestFailed ? 'ready-check' : 'measured';
-    const request = standIn({ ...facts, phase, imported: { succeeded: false, error: text } });
+    const request = standIn({ ...facts, phase });
     return { ...failureOf(request), loose: { from: 'client', count } };
   });
 }
@@ -41,11 +45,11 @@ export function eventsWhileUp({ events = [] }: Run): ServerEvent[] {
   return kept;
 }
 
-function loggedFailure(event: ServerEvent, status: number): Failure {
+function loggedFailure(event: ServerEvent, status: number, startMs?: number): Failure {
   const { requestId: id = '', text, atMs, promptTokens, maxTokens, line, count = 1, kind } = event;
   const errorBody = kind === 'response' ? undefined : text;
-  const failure = failureOf(standIn({ id, status, errorBody, endMs: atMs, promptTokens, maxTokens }));
-  return { ...failure, words: errorBody ? failure.words : 'no reason', loose: { from: 'log', count, line } };
+  const failure = failureOf(standIn({ id, status, errorBody, startMs, endMs: atMs, promptTokens, maxTokens }));
+  return { ...failure, lacks: errorBody ? failure.lacks : 'reason', loose: { from: 'log', count, line } };
 }
 
 function statusOf({ status, text = '' }: ServerEvent): number {
@@ -64,16 +68,29 @@ export function loggedFailuresOf(run: Run): Failure[] {
       : [],
   );
   const responses = events.filter(({ kind }) => kind === 'response');
-  const total = responses.reduce((sum, { count = 1 }) => sum + count, 0);
+  const total = countEvents(responses);
   const statuses = new Set(responses.flatMap(({ status = 0 }) => (status >= 400 && status !== 499 ? status : [])));
   const bare = [...statuses].flatMap((status) => {
     // Some versions answer 500 to what they refuse.
     const told = worded.filter((one) => one.status === status || (status === 500 && !statuses.has(one.status ?? 0)));
     const lines = responses.filter((event) => event.status === status);
-    const count = lines.reduce((sum, one) => sum + (one.count ?? 1), 0) - countOf(told);
-    const thrown = status >= 500 ? events.find(({ kind }) => kind === 'exception') : undefined;
-    const matters = count >= MIN_BARE || (count > 0 && told.length === 0 && (count >= MUCH * total || thrown));
-    return matters ? loggedFailure({ ...(thrown ?? (lines[0] as ServerEvent)), count }, status) : [];
+    const count = countEvents(lines) - countOf(told);
+    const thrown = status >= 500 ? events.filter(({ kind }) => kind === 'exception') : [];
+    const matters = count >= MIN_BARE || (count > 0 && told.length === 0 && (count >= MUCH * total || thrown[0]));
+    if (!matters) return [];
+    const momentOf = ({ atMs = 0 }: ServerEvent) => ({ fromMs: atMs, toMs: atMs });
+    const bursts = told.length > 0 ? [lines] : episodesOf(lines, momentOf, { quietMs: LOG_QUIET_MS });
+    return bursts.map((burst) => {
+      const { atMs: fromMs } = burst[0] as ServerEvent;
+      const near =
+        bursts.length === 1 ? thrown[0] : thrown.find(({ atMs = 0 }) => Math.abs(atMs - (fromMs ?? 0)) < LOG_QUIET_MS);
+      const first = {
+        ...(near ?? (burst[0] as ServerEvent)),
+        atMs: burst.at(-1)?.atMs,
+        count: countEvents(burst) - countOf(told),
+      };
+      return loggedFailure(first, status, fromMs);
+    });
   });
   return [...worded, ...bare];
 }
@@ -97,7 +114,9 @@ export function withLoggedWords(failures: Failure[], logged: Failure[]): Failure
       (request.id ? (byId.get(request.id) ?? byId.get(`${request.id}-0`)) : undefined) ??
       (request.promptTokens ? byLength.get(request.promptTokens) : undefined) ??
       (alike.length === 1 ? alike[0] : undefined);
-    return told ? { ...failure, inStream: status === undefined, body: told.body, words: told.words } : failure;
+    return told
+      ? { ...failure, inStream: status === undefined, body: told.body, words: told.words, lacks: undefined }
+      : failure;
   });
 }
 

@@ -1,14 +1,17 @@
-import type { Argument, Cause } from '../bridge.js';
+// The shape of a failure rule, and the queries that several of them make.
+import { hasBenchmark, hasStartTimes } from '../../record/holds.js';
+import { episodesOf, QUIET_MS, spanOver } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
-import { list, plural, quote } from '../phrases.js';
-import { countOf, type Failure } from './failure.js';
+import type { Action, CauseOf, Claim } from '../finding.js';
+import { highest } from '../sampled/queues.js';
+import { type Range, rangeOf } from '../sorted.js';
+import { type Failure, isTraced, timeOf } from './failure.js';
+import { servedBetween } from './outages.js';
 
-export interface Explanation extends Argument {
+export type Argument<Facts> = Omit<Claim<Facts>, 'requests'>;
+
+export interface Explanation<Facts> extends Argument<Facts> {
   failures: Failure[];
-  /** Replaces the rule's title where the evidence allows narrower words. */
-  title?: string;
-  /** The evidence already says which requests these are. */
-  placed?: boolean;
 }
 
 /** Losses that no error explains: known as a count, or by a bare status. */
@@ -19,56 +22,77 @@ export interface Losses {
   failures: Failure[];
 }
 
-export interface Inference extends Argument {
-  title?: string;
-}
-
-export interface FailureRule extends Cause {
+export interface FailureRule<Facts = object> {
+  cause: CauseOf<'failure'> | 'undetermined';
   /** `open` holds the failures that no earlier rule explained. */
-  explain(open: Failure[], evidence: Evidence): Explanation | undefined;
-  /** Reasons from the totals, the commands or the log of a run that another tool made, or of no run at all. */
-  infer?(losses: Losses, evidence: Evidence): Inference | undefined;
+  explain(open: Failure[], evidence: Evidence): Explanation<Facts>[];
+  /** Reasons from totals, commands or a log, where the evidence has no full account of the requests. */
+  infer?(losses: Losses, evidence: Evidence): Argument<Facts> | Argument<Facts>[] | undefined;
 }
 
-const MAX_QUOTES = 3;
+type Argue<Facts> = (failures: Failure[]) => Argument<Facts>;
 
-function lead({ status, inStream, body, loose }: Failure): string {
-  if (loose?.from === 'log') return `${loose.line ? `Line ${loose.line} of the log` : 'The log'} has HTTP ${status}:`;
-  if (body.form === 'empty') return 'The client saw:';
-  return inStream ? 'Inside a 200, the server said:' : `HTTP ${status}:`;
+function asOne<Facts>(failures: Failure[], argue: Argue<Facts>): Explanation<Facts>[] {
+  return failures.length === 0 ? [] : [{ failures, ...argue(failures) }];
 }
 
-/** The commonest errors in their own words. Errors that differ only in their numbers count as one. */
-export function quotesOf(failures: Failure[]): string[] {
-  const groups = new Map<string, { first: Failure; count: number }>();
-  for (const failure of failures) {
-    const key = `${failure.status} ${failure.words.slice(0, 200).replace(/\d[\da-f-]*/g, '0')}`;
-    const group = groups.get(key) ?? { first: failure, count: 0 };
-    group.count += countOf([failure]);
-    groups.set(key, group);
+/** For a cause that strikes whenever such a request is sent. In a test that is one finding; an app's requests come and go. */
+export function standing<Facts>(failures: Failure[], evidence: Evidence, argue: Argue<Facts>): Explanation<Facts>[] {
+  return hasBenchmark(evidence.run) || !failures.some(isTraced)
+    ? asOne(failures, argue)
+    : byEpisode(failures, evidence, argue);
+}
+
+/** Failures at a steady rate leave a gap of 20 times their median once in a million. */
+const RARE_GAP = 20;
+/** Fewer failures show no rate, so a gap of five minutes parts them. */
+const MIN_FOR_RATE = 6;
+const LONG_QUIET_MS = 300_000;
+
+/** One explanation for each burst. Steady, scattered failures are one episode, and so are those with no recovery between. */
+export function byEpisode<Facts>(failures: Failure[], evidence: Evidence, argue: Argue<Facts>): Explanation<Facts>[] {
+  const spans = failures.map(timeOf).sort((a, b) => a.fromMs - b.fromMs);
+  if (!hasStartTimes(evidence.run) || spans.some(({ fromMs }) => Number.isNaN(fromMs))) return asOne(failures, argue);
+  const gapsMs = spans.slice(1).map(({ fromMs }, i) => fromMs - (spans[i]?.toMs ?? 0));
+  const usualMs = gapsMs.sort((a, b) => a - b)[Math.floor((gapsMs.length - 1) / 2)] ?? 0;
+  const rareMs = Math.min(RARE_GAP * usualMs, failures.length < MIN_FOR_RATE ? LONG_QUIET_MS : Infinity);
+  const episodes: Failure[][] = [];
+  let sinceMs = Infinity;
+  for (const burst of episodesOf(failures, timeOf, { quietMs: Math.max(QUIET_MS, rareMs) })) {
+    const { fromMs, toMs } = spanOver(burst.map(timeOf));
+    const before = servedBetween(sinceMs, toMs, evidence) ? [] : (episodes.pop() ?? []);
+    episodes.push([...before, ...burst]);
+    sinceMs = fromMs;
   }
-  const sorted = [...groups.values()].sort((a, b) => b.count - a.count);
-  const quotes = sorted.slice(0, MAX_QUOTES).map(({ first, count }) => {
-    const said = first.body.form === 'empty' ? `${first.words}.` : quote(first.words);
-    return `${lead(first)} ${said}${groups.size > 1 ? ` (${plural(count, 'request')})` : ''}`;
-  });
-  const rest = sorted.length - MAX_QUOTES;
-  return rest > 0 ? [...quotes, `--json has ${plural(rest, 'more wording')}.`] : quotes;
+  const inPlanOrder = (a: Failure, b: Failure): number => a.request.index - b.request.index;
+  return episodes.map((one) => ({ failures: one.sort(inPlanOrder), ...argue(one) }));
 }
 
-/** The distinct values of a response header among these failures. */
-export function headerValues(failures: Failure[], name: string): string | undefined {
+export function rangeOver<T>(items: readonly T[], read: (item: T) => number | undefined): Range | undefined {
+  return items.some((item) => read(item) !== undefined) ? rangeOf(items, read) : undefined;
+}
+
+/** A flag of the benchmark, where there is one. */
+export function benchFlag({ run }: Evidence, setting: string, value?: Action['value']): Action[] {
+  return hasBenchmark(run) ? [{ on: 'client', setting, value }] : [];
+}
+
+export function headerValues(failures: Failure[], name: string): string[] | undefined {
   const values = new Set(failures.flatMap(({ request }) => request.headers?.[name] ?? []));
-  return values.size === 0
-    ? undefined
-    : list(
-        [...values].map((value) => quote(value, 120)),
-        3,
-      );
+  return values.size === 0 ? undefined : [...values];
 }
 
-/** What to search a log for. Another tool's ids never reached the server. */
-export function landmarkOf([first]: Failure[]): string {
-  if (first?.loose?.line !== undefined) return `line ${first.loose.line}`;
-  return first?.loose || first?.request.imported ? 'the first error' : `request ${first?.request.id}`;
+/** Too few and too scattered to be a crash, which takes every request from some point on. */
+export function areIsolated(failures: readonly Failure[], { counts, succeeded, run }: Evidence): boolean {
+  if (run.events?.some(({ kind }) => kind === 'engine-dead')) return false;
+  const lastIndex = failures.reduce((last, { request }) => Math.max(last, request.index), -1);
+  const wentOn = succeeded.some(({ index }) => index > lastIndex);
+  return counts.succeeded > 0 && counts.failed <= Math.max(1, (wentOn ? 0.1 : 0.03) * counts.planned);
+}
+
+/** The longest queue that the server showed while these were open. */
+export function mostWaitingOf(failures: Failure[], { timeline, run }: Evidence): number | undefined {
+  const { fromMs, toMs } = spanOver(failures.map(timeOf));
+  const points = timeline.points.filter(({ atMs, waiting }) => waiting !== undefined && atMs >= fromMs && atMs <= toMs);
+  return points.length === 0 || run.log?.unaligned ? undefined : highest(points, 'waiting');
 }

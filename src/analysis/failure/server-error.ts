@@ -1,32 +1,26 @@
-import { type FailureRule, landmarkOf, quotesOf } from './rule.js';
+import { codeOf } from './failure.js';
+import { stayedUp } from './outages.js';
+import { byEpisode, type FailureRule } from './rule.js';
 
-export const serverError: FailureRule = {
+export interface ServerErrorFacts {
+  /** The client dropped the error's words. */
+  isUnworded: boolean;
+  stayedUp: boolean;
+}
+
+export const serverError: FailureRule<ServerErrorFacts> = {
   cause: 'server-error',
-  title: 'the server reported an error',
-  signal: 'A 5xx, an error event inside a 200, or finish reason `abort` or `error`, that no narrower cause explains.',
-  explain(open, { run }) {
+  explain(open, evidence) {
     // TGI answers 424 when generation fails.
-    const failures = open.filter(({ status = 0, inStream }) => status >= 500 || status === 424 || inStream);
-    if (failures.length === 0) return undefined;
-    const stayedUp = run.end?.serverAlive === true;
-    if (
-      failures.every(
-        ({ request, words }) => request.transportError?.code === 'LOST_EVENT' && words === request.errorBody,
-      )
-    ) {
+    const errors = open.filter(({ status = 0, inStream }) => status >= 500 || status === 424 || inStream);
+    return byEpisode(errors, evidence, (failures) => {
+      const isUnworded = failures.every((one) => codeOf(one) === 'LOST_EVENT' && one.words === one.request.errorBody);
+      const facts = { isUnworded, stayedUp: stayedUp(failures, evidence) };
       return {
-        failures,
-        confidence: 'possible',
-        evidence: ['The client met an event with no "choices", as an error inside a 200 is, and dropped its words.'],
-        fix: "give inquest diagnose the server's log, which has them.",
+        confidence: isUnworded ? 'possible' : 'confirmed',
+        facts,
+        ruledOut: facts.stayedUp ? ['engine-died'] : [],
       };
-    }
-    return {
-      failures,
-      confidence: 'confirmed',
-      evidence: [...quotesOf(failures), ...(stayedUp ? ['The server stayed up.'] : [])],
-      ruledOut: stayedUp ? ['engine-died'] : [],
-      fix: `read the server's log around ${landmarkOf(failures)}.`,
-    };
+    });
   },
 };

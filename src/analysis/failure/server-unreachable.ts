@@ -1,80 +1,57 @@
-import { failedStartOf, unfinishedStartOf } from '../log/crash-argument.js';
-import type { Failure } from './failure.js';
-import { type FailureRule, quotesOf } from './rule.js';
+import type { Evidence } from '../evidence.js';
+import type { Action } from '../finding.js';
+import { type CrashFacts, failedStartOf, type StartingFacts, unfinishedStartOf } from '../log/crash-facts.js';
+import { codeOf, type Failure, isTraced } from './failure.js';
+import { type Argument, benchFlag, type FailureRule, standing } from './rule.js';
+
+type Obstacle = 'refused' | 'unknown-host' | 'certificate' | 'no-tls' | 'starting' | 'silent';
+export type UnreachableFacts = { variant: Obstacle } | CrashFacts | StartingFacts;
 
 const STARTING = /loading model|model is loading|not ready|starting up/i;
-const WAIT = 'pass --ready-check-timeout-sec 600 to wait for it';
+const WAIT_SECONDS = 600;
 
 /** By the system's code or the server's words. The first match wins. */
-const VARIANTS: { pattern: RegExp; title: string; fix: string }[] = [
-  {
-    pattern: /ECONNREFUSED/,
-    title: 'nothing is listening at that host and port',
-    fix: `check --base-url, or --host and --port. If the server is still starting, ${WAIT}.`,
-  },
-  { pattern: /ENOTFOUND|EAI_AGAIN/, title: 'the host name is unknown', fix: 'check the host in --base-url or --host.' },
-  {
-    pattern: /CERT|SELF_SIGNED|UNABLE_TO_(VERIFY|GET)/,
-    title: "the server's certificate was not accepted",
-    fix: 'set NODE_EXTRA_CA_CERTS to the file of its authority, or pass --insecure.',
-  },
-  {
-    pattern: /WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG|EPROTO/,
-    title: 'the port does not speak TLS',
-    fix: 'use http:// in --base-url.',
-  },
-  {
-    pattern: STARTING,
-    title: 'the server is still starting',
-    fix: `${WAIT}.`,
-  },
+const OBSTACLES: [RegExp, Obstacle][] = [
+  [/ECONNREFUSED/, 'refused'],
+  [/ENOTFOUND|EAI_AGAIN/, 'unknown-host'],
+  [/CERT|SELF_SIGNED|UNABLE_TO_(VERIFY|GET)/, 'certificate'],
+  [/WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG|EPROTO/, 'no-tls'],
+  [STARTING, 'starting'],
 ];
 
-const NO_ANSWER = {
-  title: 'the server did not answer',
-  fix: `check the scheme, host and port in --base-url, and any firewall between. If the server is still starting, ${WAIT}.`,
-};
-
-function neverConnected({ request }: Failure): boolean {
-  return request.transportError?.kind === 'connect' || request.transportError?.kind === 'tls';
+function actionsOf(variant: Obstacle, evidence: Evidence): Action[] {
+  const own = (setting: string, value?: true): Action => ({ on: 'client', setting, value });
+  if (variant === 'certificate') return [own('NODE_EXTRA_CA_CERTS'), own('--insecure', true)];
+  if (variant === 'unknown-host' || variant === 'no-tls') return [own('--base-url')];
+  const wait = benchFlag(evidence, '--ready-check-timeout-sec', WAIT_SECONDS);
+  return variant === 'starting' ? wait : [own('--base-url'), ...wait];
 }
 
-export const serverUnreachable: FailureRule = {
+function argue([first]: Failure[], evidence: Evidence): Argument<UnreachableFacts> {
+  const text = first ? `${codeOf(first)} ${first.words}` : '';
+  const variant = OBSTACLES.find(([pattern]) => pattern.test(text))?.[1] ?? 'silent';
+  const logged = failedStartOf(evidence.run) ?? unfinishedStartOf(evidence.run);
+  const { facts, actions } = logged ?? { facts: { variant }, actions: actionsOf(variant, evidence) };
+  return { confidence: 'confirmed', facts, actions, ruledOut: ['engine-died'] };
+}
+
+export const serverUnreachable: FailureRule<UnreachableFacts> = {
   cause: 'server-unreachable',
-  title: 'the server could not be reached',
-  signal:
-    'No connection, no TLS handshake or no HTTP reply, before anything had succeeded; or a log whose start-up failed.',
-  explain(open, { run, succeeded, counts }) {
+  explain(open, evidence) {
+    const { succeeded, counts } = evidence;
     const firstAnswerMs = succeeded.reduce((first, request) => Math.min(first, request.firstTokenMs ?? 0), Infinity);
-    const failures = open.filter((failure) => {
-      const { request, status, words } = failure;
-      const isLate = request.imported
-        ? counts.succeeded > 0 && (failure.loose !== undefined || request.index > (succeeded[0]?.index ?? 0))
-        : (request.endMs ?? 0) > firstAnswerMs;
+    const unheard = open.filter((failure) => {
+      const { request, status, words, loose } = failure;
+      const isLate = isTraced(failure)
+        ? (request.endMs ?? 0) > firstAnswerMs
+        : counts.succeeded > 0 && (loose !== undefined || request.index > (succeeded[0]?.index ?? 0));
       if (isLate) return false;
       if (status === 503) return STARTING.test(words);
-      const isHeard = request.status !== undefined || request.transportError?.kind === 'unknown';
-      const silent = request.phase === 'ready-check' && !isHeard;
-      return neverConnected(failure) || (silent && request.transportError?.kind !== 'proxy');
+      const { kind } = request.transportError ?? {};
+      if (kind === 'connect' || kind === 'tls') return true;
+      return request.phase === 'ready-check' && request.status === undefined && kind !== 'unknown' && kind !== 'proxy';
     });
-    const [first] = failures;
-    if (first === undefined) return undefined;
-    const text = `${first.request.transportError?.code} ${first.words}`;
-    const logged = failedStartOf(run) ?? unfinishedStartOf(run);
-    const { title, fix } = logged ?? VARIANTS.find(({ pattern }) => pattern.test(text)) ?? NO_ANSWER;
-    return {
-      failures,
-      title,
-      placed: true,
-      confidence: 'confirmed',
-      evidence: [
-        ...(logged?.evidence ?? []),
-        ...(run.setup.url === undefined ? [] : [`The address was ${run.setup.url}`]),
-        ...quotesOf(failures),
-      ],
-      ruledOut: ['engine-died'],
-      fix,
-    };
+    return standing(unheard, evidence, (failures) => argue(failures, evidence));
   },
   infer: (_losses, { run, counts }) =>
     counts.succeeded > 0 ? undefined : (failedStartOf(run) ?? unfinishedStartOf(run)),

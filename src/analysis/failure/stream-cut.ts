@@ -1,50 +1,49 @@
 import { tokenEventsOf } from '../../record/outcome.js';
-import { duration, span } from '../phrases.js';
+import type { Evidence } from '../evidence.js';
+import type { Range } from '../sorted.js';
 import { percentile } from '../statistics.js';
-import { areIsolated, type Failure, silenceMsOf, wasCut } from './failure.js';
-import { type FailureRule, quotesOf } from './rule.js';
+import { type Failure, isTraced, silenceMsOf, wasCut } from './failure.js';
+import { stayedUp, TOGETHER_MS } from './outages.js';
+import { MIN_TIMER_MS } from './proxy-interference.js';
+import { type Argument, areIsolated, byEpisode, type FailureRule, rangeOver } from './rule.js';
 
-/** Signs of a gateway's timer that fall short of naming one: near-equal times, at different tokens or after a silence. */
-function timerDoubtOf(failures: Failure[]): string[] {
-  const tookMs = failures.map((failure) => failure.tookMs ?? 0);
-  const isAlike = failures.length > 1 && percentile(tookMs, 90) <= 1.2 * percentile(tookMs, 10);
-  const tokens = new Set(failures.map(({ request }) => tokenEventsOf(request)));
-  const wentSilent = failures.every((failure) => (silenceMsOf(failure) ?? 0) >= 950);
-  if (!isAlike || percentile(tookMs, 10) < 950 || (tokens.size === 1 && !wentSilent)) return [];
-  return [`All lasted ${span(tookMs, duration)}, so a gateway's timeout may have cut them.`];
+export interface StreamCutFacts {
+  /** Absent where the evidence keeps only the error. */
+  tokens?: Range;
+  tookMs?: Range;
+  stayedUp?: boolean;
+  /** What else fits: a server that stopped, or a gateway's timer. */
+  doubt?: 'stop' | 'timer';
 }
 
-export const streamCut: FailureRule = {
+/** Signs that fall short of naming a timer: near-equal times, at different tokens or after a silence. */
+function mayBeTimer(failures: Failure[], [fewest, most]: Range = [0, 0]): boolean {
+  const tookMs = failures.map((failure) => failure.tookMs ?? 0);
+  const isAlike = percentile(tookMs, 90) <= 1.2 * percentile(tookMs, 10) && percentile(tookMs, 10) >= MIN_TIMER_MS;
+  return isAlike && (fewest < most || failures.every((failure) => silenceMsOf(failure) >= MIN_TIMER_MS));
+}
+
+function argue(failures: Failure[], evidence: Evidence): Argument<StreamCutFacts> {
+  if (!failures.some(isTraced)) {
+    const isRare = areIsolated(failures, evidence);
+    return { confidence: isRare ? 'likely' : 'possible', facts: {}, ruledOut: isRare ? ['engine-died'] : [] };
+  }
+  const tokens = rangeOver(failures, ({ request }) => tokenEventsOf(request));
+  const [firstMs = 0, lastMs = 0] = rangeOver(failures, ({ request }) => request.endMs) ?? [];
+  const isUp = stayedUp(failures, evidence);
+  const rival = !isUp && lastMs - firstMs < TOGETHER_MS ? 'stop' : mayBeTimer(failures, tokens) ? 'timer' : undefined;
+  const doubt = failures.length > 1 ? rival : undefined;
+  return {
+    confidence: doubt ? 'possible' : isUp ? 'confirmed' : 'likely',
+    facts: { tokens, tookMs: rangeOver(failures, ({ tookMs }) => tookMs), stayedUp: isUp, doubt },
+    ruledOut: isUp ? ['engine-died'] : [],
+  };
+}
+
+export const streamCut: FailureRule<StreamCutFacts> = {
   cause: 'stream-cut',
-  title: 'the stream was cut',
-  signal: 'The response began, then ended with no finish reason and no `[DONE]`, while the server stayed up.',
   explain(open, evidence) {
-    const { run } = evidence;
-    const failures = open.filter((failure) => wasCut(failure) && failure.request.status !== undefined);
-    if (failures.length === 0) return undefined;
-    if (failures.every(({ request }) => request.imported)) {
-      const isRare = areIsolated(failures, evidence);
-      return {
-        failures,
-        confidence: isRare ? 'likely' : 'possible',
-        evidence: [...quotesOf(failures), 'The response began, and the connection ended before it was complete.'],
-        ruledOut: isRare ? ['engine-died'] : [],
-        fix: "give inquest diagnose the server's log, which tells a crash from a cut on the way.",
-      };
-    }
-    const tokens = span(failures.map(({ request }) => tokenEventsOf(request)));
-    const stayedUp = run.end?.serverAlive === true;
-    const doubt = timerDoubtOf(failures);
-    return {
-      failures,
-      confidence: doubt.length > 0 ? 'possible' : 'confirmed',
-      evidence: [
-        `The response began, and ended after ${tokens} tokens with no finish reason and no [DONE].`,
-        ...(stayedUp ? ['The server stayed up.'] : []),
-        ...doubt,
-      ],
-      ruledOut: stayedUp ? ['engine-died'] : [],
-      fix: `look for request ${failures[0]?.request.id} in the logs of the server and of any gateway between.`,
-    };
+    const cuts = open.filter((failure) => wasCut(failure) && failure.request.status !== undefined);
+    return byEpisode(cuts, evidence, (failures) => argue(failures, evidence));
   },
 };

@@ -1,9 +1,15 @@
-import { hasFullAccount } from '../../record/holds.js';
-import { benchLineOf } from '../bench-line.js';
+import { hasBenchmark } from '../../record/holds.js';
 import type { Evidence } from '../evidence.js';
-import { whole } from '../phrases.js';
-import { exclusionsOf } from './arithmetic.js';
-import { type FailureRule, type Inference, quotesOf } from './rule.js';
+import { type Exclusions, exclusionsOf } from './arithmetic.js';
+import { isTraced } from './failure.js';
+import { byEpisode, type FailureRule } from './rule.js';
+
+export type UndeterminedFacts =
+  | { variant: 'unexplained' }
+  | { variant: 'counted'; exclusions: Exclusions }
+  | { variant: 'near-round'; succeeded: number; round: number }
+  /** `roomyContext`: a limit that lets one answer take minutes. */
+  | { variant: 'settings'; roomyContext?: number };
 
 /** An answer of this many tokens takes minutes. */
 const ROOMY_CONTEXT = 16_000;
@@ -18,74 +24,30 @@ function nearRoundOf(succeeded: number): number | undefined {
 /** Settings or the start of a run, and nothing of how it went. */
 function hasNoOutcome({ run, known, metrics }: Evidence): boolean {
   const hasFigure = Object.values(metrics).some((value) => value !== null);
-  const hasWatched = run.samples?.length || run.events?.length || run.log || run.setup.epochMs !== undefined;
-  return known.succeeded === null && !hasFigure && !hasWatched;
+  const sawServer = run.samples?.length || run.events?.length || run.log || run.setup.epochMs !== undefined;
+  return known.succeeded === null && !hasFigure && !sawServer;
 }
 
-function ofSettings({ run }: Evidence): Inference {
-  const { maxModelLen = 0 } = run.server;
-  const mayRunAway = maxModelLen >= ROOMY_CONTEXT && run.reported === undefined;
-  return {
-    title: 'Settings alone cannot show why a request failed or was slow',
-    confidence: 'possible',
-    evidence: [
-      'The evidence has no result, no error and no stats line.',
-      ...(mayRunAway
-        ? [
-            `If a few requests take minutes, check first for runaway generation: with no max_tokens, an answer may fill the context of ${whole(maxModelLen)} tokens. Its finish reason is then "length".`,
-          ]
-        : []),
-    ],
-    fix: `give inquest diagnose the server's log too, or measure it: ${benchLineOf(run)}${run.reported ? '' : ' --request BODY.json'}`,
-  };
-}
-
-export const undetermined: FailureRule = {
+export const undetermined: FailureRule<UndeterminedFacts> = {
   cause: 'undetermined',
-  title: 'cause undetermined',
-  signal: 'No cause fits, or several fit equally. The fix names the evidence that would settle it.',
-  explain(open, { run }) {
-    if (!hasFullAccount(run)) return undefined;
-    return {
-      failures: open,
-      confidence: 'possible',
-      evidence: quotesOf(open),
-      fix: `the logs of the server and of any gateway would settle it: look for request ${open[0]?.request.id}.`,
-    };
-  },
+  explain: (open, evidence) =>
+    byEpisode(open.filter(isTraced), evidence, () => ({ confidence: 'possible', facts: { variant: 'unexplained' } })),
   infer(losses, evidence) {
-    const { run, known } = evidence;
-    const { failures, count } = losses;
-    const rerun = benchLineOf(run);
-    if (count === null) {
-      if (hasNoOutcome(evidence)) return ofSettings(evidence);
-      const round = nearRoundOf(known.succeeded ?? 0);
-      if (round === undefined || (known.succeeded ?? 0) < 0.8 * round) return undefined;
-      return {
-        title: 'Some requests may have failed',
-        confidence: 'possible',
-        evidence: [
-          `${whole(known.succeeded ?? 0)} succeeded, just short of ${whole(round)}. The evidence does not say how many were sent.`,
-        ],
-        fix: 'give inquest diagnose the bench command or the result file too: either has the number sent.',
-      };
+    if (losses.count !== null) {
+      const { exclusions, ruledOut } = exclusionsOf(losses, evidence);
+      return { confidence: 'possible', facts: { variant: 'counted', exclusions }, ruledOut };
     }
-    const { lines, ruledOut } = exclusionsOf(losses, evidence);
-    const detailed = run.reported?.tool === 'sglang' ? '--output-details' : '--save-result --save-detailed';
-    const isOfLog = failures.some(({ loose }) => loose?.from === 'log');
-    const others = isOfLog
-      ? 'read the body of one such response'
-      : failures.length > 0
-        ? "add the server's log, which has the reason"
-        : `add the server's log, or rerun with ${detailed}`;
-    return {
-      confidence: 'possible',
-      evidence: [
-        ...(failures.length > 0 ? quotesOf(failures) : ['The evidence counts them, and keeps no error text.']),
-        ...lines,
-      ],
-      ruledOut,
-      fix: `${others}. Or run this, which keeps each error and its cause: ${rerun}`,
-    };
+    const {
+      run,
+      counts: { succeeded },
+    } = evidence;
+    if (hasNoOutcome(evidence)) {
+      const { maxModelLen = 0 } = run.server;
+      const roomyContext = maxModelLen >= ROOMY_CONTEXT && !hasBenchmark(run) ? maxModelLen : undefined;
+      return { confidence: 'possible', facts: { variant: 'settings', roomyContext } };
+    }
+    const round = nearRoundOf(succeeded);
+    if (round === undefined || succeeded < 0.8 * round) return undefined;
+    return { confidence: 'possible', facts: { variant: 'near-round', succeeded, round } };
   },
 };

@@ -1,11 +1,23 @@
+import { serve } from '../../dialects/dialect.js';
+import { dialectOf } from '../../dialects/index.js';
 import { isPooling } from '../../record/pooling.js';
-import { shellWord } from '../../terminal/text.js';
+import type { RequestRecord } from '../../record/request.js';
 import type { Evidence } from '../evidence.js';
-import { list, quote } from '../phrases.js';
-import { type Failure, isBare } from './failure.js';
-import { areForeign } from './foreign.js';
-import { explainMissingAdapter } from './missing-adapter.js';
-import { type Explanation, type FailureRule, headerValues, quotesOf } from './rule.js';
+import type { Action } from '../finding.js';
+import { type Failure, isBare, isTraced } from './failure.js';
+import { type Argument, benchFlag, byEpisode, type FailureRule, headerValues, standing } from './rule.js';
+import { areForeign } from './shared-facts.js';
+
+export interface WrongModelFacts {
+  /** `either`: no body says which is wrong. `named`: only the commands differ. `replica`: the same request worked too. */
+  variant: 'model' | 'adapter' | 'redirect' | 'either' | 'pooling' | 'endpoint' | 'named' | 'replica';
+  /** The model or adapter that was asked for, where the evidence has its name. */
+  asked?: string;
+  served: string[];
+  locations?: string[];
+  /** The adapters that worked, and the requests that succeeded. */
+  working?: { adapters: string[]; succeeded: number };
+}
 
 const UNKNOWN_MODEL =
   /\bmodel\b.{0,200}(does not exist|not found|is not (served|available))|(unknown|invalid|no such) model|model_not_found/i;
@@ -23,92 +35,77 @@ function matches(failure: Failure, { counts }: Evidence): boolean {
   return status < 500 && UNKNOWN_MODEL.test(words);
 }
 
-function diagnose(failures: Failure[], { run }: Evidence): Pick<Explanation, 'title' | 'evidence' | 'fix'> {
-  const { model, url = 'the URL' } = run.setup;
-  const { models = [] } = run.server;
-  const served =
-    models.length === 0
-      ? []
-      : [
-          `The server serves ${list(
-            models.map((name) => quote(name)),
-            10,
-          )}.`,
-        ];
-  if (failures.some(({ words }) => UNKNOWN_MODEL.test(words))) {
-    const other = models.find((name) => name !== model);
-    return {
-      title: model === undefined ? 'wrong model name' : `the server has no model ${quote(model)}`,
-      evidence: served,
-      fix: other === undefined ? 'use a name that /v1/models lists.' : `pass --model ${shellWord(other)}`,
-    };
+const namesModel = ({ words }: Failure): boolean => UNKNOWN_MODEL.test(words);
+
+function argue(failures: Failure[], evidence: Evidence): Argument<WrongModelFacts> {
+  const { setup, server } = evidence.run;
+  const served = server.models ?? [];
+  const as = (variant: WrongModelFacts['variant'], actions: Action[], more = {}): Argument<WrongModelFacts> => ({
+    confidence: 'confirmed',
+    facts: { variant, served, ...more },
+    actions,
+  });
+  const address: Action = { on: 'client', setting: '--base-url' };
+  if (failures.some(namesModel)) {
+    const other = served.find((name) => name !== setup.model);
+    const [action = { on: 'request', setting: 'model', value: other } satisfies Action] = benchFlag(
+      evidence,
+      '--model',
+      other,
+    );
+    return as('model', [action], { asked: setup.model });
   }
-  if (failures.some(isRedirect)) {
-    return {
-      title: 'the URL redirects',
-      evidence: [
-        `${url} points to ${headerValues(failures, 'location') ?? 'another address'}. A redirect would be timed, so it is not followed.`,
-      ],
-      fix: 'pass the final address as --base-url.',
-    };
-  }
-  // vLLM answers 404 to both, and other clients and access lines drop the body that tells them apart.
-  if (failures.every((one) => (one.loose || one.request.imported) && one.status === 404 && isBare(one))) {
-    return {
-      evidence: ['No body was kept, so either the model name or the route is wrong.', ...served],
-      fix: 'use a name that /v1/models lists, and match --backend to --endpoint: openai for /v1/completions, openai-chat for /v1/chat/completions.',
-    };
-  }
-  if (isPooling(run.setup)) {
-    const isRerank = run.setup.backend === 'vllm-rerank';
-    const flags = isRerank ? '--reranking' : '--embeddings --pooling mean';
-    return {
-      title: `the server does not ${isRerank ? 'rerank' : 'embed'} at ${url}`,
-      evidence: served,
-      fix: `check --endpoint, and serve ${isRerank ? 'a reranker' : 'an embedding model'} with ${run.server.kind === 'llama.cpp' ? flags : '--runner pooling'}.`,
-    };
-  }
-  return {
-    title: 'wrong endpoint',
-    evidence: [`${url} does not generate text.`, ...served],
-    fix: 'check --base-url, and match --backend to the route: openai for /v1/completions, openai-chat for /v1/chat/completions.',
-  };
+  if (failures.some(isRedirect)) return as('redirect', [address], { locations: headerValues(failures, 'location') });
+  // A server may answer 404 to both, and other clients and access lines drop the body that tells them apart.
+  if (failures.every((one) => !isTraced(one) && one.status === 404 && isBare(one)))
+    return as('either', benchFlag(evidence, '--backend'));
+  if (!isPooling(setup)) return as('endpoint', [address, ...benchFlag(evidence, '--backend')]);
+  const { rerank, embed } = dialectOf(server).remedies;
+  return as('pooling', [
+    ...benchFlag(evidence, '--endpoint'),
+    ...((setup.backend === 'vllm-rerank' ? rerank : embed) ?? []),
+  ]);
 }
 
-export const wrongModelOrEndpoint: FailureRule = {
+export const wrongModelOrEndpoint: FailureRule<WrongModelFacts> = {
   cause: 'wrong-model-or-endpoint',
-  title: 'wrong model or endpoint',
-  signal: 'A 404, a 405, a redirect or a web page where an answer should be, or an error that names an unknown model.',
-  infer({ count, failures }, { run: { setup, server }, counts }) {
-    const { model } = setup;
-    const { models = [] } = server;
-    if (counts.succeeded > 0 || failures.length > 0 || !model || !models[0] || models.includes(model)) return undefined;
-    return {
-      confidence: count ? 'likely' : 'possible',
-      evidence: [`The benchmark asks for ${quote(model)}, and the server's name is ${quote(models[0])}.`],
-      fix: `pass --served-model-name ${shellWord(models[0])} to the benchmark.`,
-    };
+  infer({ count, failures }, evidence) {
+    const { model: asked } = evidence.run.setup;
+    const { models: served = [] } = evidence.run.server;
+    if (evidence.counts.succeeded > 0 || failures.length > 0 || !asked || !served[0] || served.includes(asked))
+      return undefined;
+    const actions = benchFlag(evidence, '--served-model-name', served[0]);
+    return { confidence: count ? 'likely' : 'possible', facts: { variant: 'named', asked, served }, actions };
   },
   explain(open, evidence) {
-    const failures = open.filter((failure) => matches(failure, evidence));
-    if (failures.length === 0) return undefined;
-    const adapter = explainMissingAdapter(
-      failures.filter(({ words }) => UNKNOWN_MODEL.test(words)),
-      evidence,
-    );
-    if (adapter) return adapter;
-    if (evidence.counts.succeeded > 0 && !areForeign(failures, evidence)) {
-      return {
-        failures,
-        confidence: 'likely',
-        evidence: [
-          ...quotesOf(failures),
-          'Other requests succeeded with the same model and route, so not every replica serves them, or not all the time.',
-        ],
-        fix: 'ask each replica behind this address for /v1/models, and repair or remove the one that differs.',
-      };
+    const { succeeded, counts, run } = evidence;
+    const all = open.filter((failure) => matches(failure, evidence));
+    if (all.length === 0) return [];
+    const served = run.server.models ?? [];
+    const workedOf = <K extends 'adapter' | 'modelHash'>(key: K) =>
+      succeeded.reduce((seen, request) => seen.add(request[key]), new Set<RequestRecord[K]>());
+    const [adapters, models] = [workedOf('adapter'), workedOf('modelHash')];
+    const asked = all.find((one) => namesModel(one) && one.request.adapter && !adapters.has(one.request.adapter))
+      ?.request.adapter;
+    if (asked !== undefined) {
+      const working = { adapters: [...adapters].flatMap((name) => name ?? []), succeeded: succeeded.length };
+      return standing(
+        all.filter((one) => namesModel(one) && one.request.adapter === asked),
+        evidence,
+        () => ({
+          confidence: 'confirmed',
+          facts: { variant: 'adapter', asked, served, working },
+          actions: [serve('--enable-lora', true), serve('--lora-modules', `${asked}=PATH`)],
+        }),
+      );
     }
-    const found = diagnose(failures, evidence);
-    return { ...found, failures, confidence: 'confirmed', evidence: [...quotesOf(failures), ...found.evidence] };
+    // Requests with a `modelHash` differ in their model, and in a route that is not on record.
+    const hasWorked = (one: Failure): boolean =>
+      one.request.modelHash === undefined ? counts.succeeded > 0 : namesModel(one) && models.has(one.request.modelHash);
+    const flaky = areForeign(all, evidence) ? [] : all.filter(hasWorked);
+    if (flaky.length > 0)
+      return byEpisode(flaky, evidence, () => ({ confidence: 'likely', facts: { variant: 'replica', served } }));
+    const named = all.filter((one) => isTraced(one) && namesModel(one));
+    return standing(named.length > 0 ? named : all, evidence, (failures) => argue(failures, evidence));
   },
 };

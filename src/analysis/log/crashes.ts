@@ -1,8 +1,8 @@
 // How each life of the server in a log ended, and which exception came first.
 import type { ServerEvent } from '../../record/event.js';
 import type { Run } from '../../record/run.js';
-import { generatedAfter } from './events.js';
-import { ABOUT_A_REQUEST, ECHO, remedyOf } from './exceptions.js';
+import { duringRun, generatedAfter } from './events.js';
+import { ABOUT_A_REQUEST, ECHO, troubleOf } from './exceptions.js';
 
 export interface Crash {
   /** It never got as far as serving. */
@@ -22,15 +22,15 @@ export interface Crash {
 }
 
 /** vLLM waits 300 s for a worker that has crashed. An exception of unknown kind must lie much closer. */
-const FATAL_REACH_MS = 330_000;
-const REACH_MS = 20_000;
+export const FATAL_REACH_MS = 330_000;
+export const REACH_MS = 20_000;
 const SERVING = new Set(['ready', 'response', 'received', 'finished', 'aborted', 'rejected', 'preempted']);
 const ERRORS = new Set(['exception', 'engine-dead', 'startup-failed', 'stalled']);
 /** Only a request meets these. */
 const MET_BY_A_REQUEST = /EngineDead|EngineCore encountered|output_handler|Engine loop|already dead|Background loop/;
 
 const isNotice = ({ kind }: ServerEvent): boolean => kind === 'engine-dead' || kind === 'startup-failed';
-const isFatal = ({ kind, text }: ServerEvent): boolean => ERRORS.has(kind) && remedyOf(text)?.isFatal === true;
+const isFatal = ({ kind, text }: ServerEvent): boolean => ERRORS.has(kind) && troubleOf(text)?.isFatal === true;
 
 /** Each process announces its own start, so a `starting` opens a new life only after the last one served or ended. */
 function livesOf(events: readonly ServerEvent[]): ServerEvent[][] {
@@ -62,7 +62,7 @@ function rootOf(life: ServerEvent[], notice: ServerEvent, atStart: boolean): Ser
   if (atStart && fatal) return fatal;
   if (fatal && !near.includes(fatal)) return fatal;
   const exceptions = near.filter((event) => event.kind === 'exception' || event === fatal);
-  return exceptions[0] ?? near.find(({ text = '' }) => /Error|Exception/.test(text) || remedyOf(text));
+  return exceptions[0] ?? near.find(({ text = '' }) => /Error|Exception/.test(text) || troubleOf(text));
 }
 
 function crashOf(life: ServerEvent[], run: Run, untilMs: number): Omit<Crash, 'recovered'> | undefined {
@@ -114,6 +114,11 @@ export function crashesOf(run: Run): Crash[] {
   });
   known.set(run, crashes);
   return crashes;
+}
+
+/** The deaths of a serving engine, within the run if there is one. */
+export function deathsOf(run: Run): Crash[] {
+  return crashesOf(run).filter((crash) => !crash.atStart && duringRun([onsetOf(crash)], run).length > 0);
 }
 
 /** The event that dates a crash. */

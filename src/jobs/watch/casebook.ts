@@ -2,7 +2,7 @@
 // traffic around them in view, and every later or narrower view selects from them.
 import { type Analysis, analyse } from '../../analysis/analyse.js';
 import { QUIET_MS } from '../../analysis/episodes.js';
-import { wasCancelled } from '../../analysis/failure/app-hung-up.js';
+import { wasCancelled } from '../../analysis/failure/client-timeout.js';
 import { type Finding, type Span, spanOf } from '../../analysis/finding.js';
 import { lanesOf, queueWaitsOf } from '../../analysis/lanes.js';
 import { restartsOf } from '../../analysis/sampled/queues.js';

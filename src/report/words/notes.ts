@@ -1,8 +1,8 @@
-import { cite, whereOf } from '../../analysis/log/events.js';
 import type { Note } from '../../analysis/notes.js';
 import type { Run } from '../../record/run.js';
 import { MAX_SHARDS_NAMED, shardsNamed } from './bias/client.js';
 import { duration, list, percent, plural, whole } from './phrases.js';
+import { cite, whereOf } from './places.js';
 
 const listed = (all: string[]): string =>
   all.slice(0, MAX_SHARDS_NAMED).join(', ') + (all.length > MAX_SHARDS_NAMED ? ', and more' : '');

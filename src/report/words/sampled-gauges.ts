@@ -1,12 +1,12 @@
 // What the server's gauges and log add to a finding, and the fixes for a queue, whether or not requests are in view.
 
 import type { Action } from '../../analysis/finding.js';
-import { cite, momentOf } from '../../analysis/log/events.js';
 import type { Logged, LoggedHang } from '../../analysis/sampled/logged.js';
 import type { GaugeFacts } from '../../analysis/sampled/queues.js';
 import { actionOf, spell } from '../../dialects/actions.js';
 import { dialectOf } from '../../dialects/index.js';
 import { duration, percent, plural, span, whole } from './phrases.js';
+import { cite, momentOf } from './places.js';
 import type { Voice } from './voice.js';
 
 export const HANG_FIX =

@@ -1,11 +1,11 @@
 // The words for findings that rest on the server's samples, its log or a bare summary.
 
 import type { Action, Finding } from '../../analysis/finding.js';
-import { momentOf, whereOf } from '../../analysis/log/events.js';
 import type { SampledFacts } from '../../analysis/sampled/rules.js';
 import { spell } from '../../dialects/actions.js';
 import { dialectOf } from '../../dialects/index.js';
 import { duration, percent, plural, span, whole } from './phrases.js';
+import { momentOf, whereOf } from './places.js';
 import {
   cacheFix,
   compilationSentence,

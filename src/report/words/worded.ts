@@ -1,6 +1,5 @@
 // The one place where an analysis gets its sentences. Every report starts here.
 import type { Analysis } from '../../analysis/analyse.js';
-import { isBridged } from '../../analysis/bridge.js';
 import { type CauseId, FIGURES, type Figure, type Finding, type Kind } from '../../analysis/finding.js';
 import type { Note } from '../../analysis/notes.js';
 import type { Ground, Trust } from '../../analysis/trust.js';
@@ -42,10 +41,6 @@ const ONE: It = (verb) => `it ${verb}${verb.endsWith('s') ? 'es' : 's'}`;
 const SEVERAL: It = (verb) => `they ${verb}`;
 
 export function wordedFinding(finding: Finding, voice: Voice): WordedFinding {
-  if (isBridged(finding)) {
-    const [, title] = /^.*?: (.*)$/.exec(finding.summary) ?? [];
-    return { ...finding, title, command: /: (inquest bench --.*[^.])$/.exec(finding.fix)?.[1] };
-  }
   const { evidence, fix, ...said } = (WORDS[finding.kind][finding.cause] as Words).say(finding, voice);
   return {
     ...finding,
@@ -77,12 +72,9 @@ function reasonOf(ground: Ground, it: It, voice: Voice): string {
       ? `${it('count')} runaway output, and the wait for it`
       : `${it('include')} ${INCLUDED[finding.cause]}`;
   const own = finding.effects && WORDS[finding.kind][finding.cause]?.reason?.(finding, effect, it, voice);
-  const reason = 'reason' in effect ? bridgedReason(String(effect.reason), it) : (own ?? included);
+  const reason = own ?? included;
   return effect.reads ? `${reason}, so ${it('read')} ${effect.reads}` : reason;
 }
-
-const bridgedReason = (reason: string, it: It): string =>
-  reason.replace(/\bit (include|count|cover|describe)s\b/g, (_, verb) => it(verb));
 
 export function worded(analysis: Analysis): Worded {
   const voice = voiceOf(analysis.run);

@@ -1,5 +1,5 @@
 // Requests that paused or slowed in mid-answer.
-import { momentOf } from '../../../analysis/log/events.js';
+
 import type { HangFacts } from '../../../analysis/slow/engine-hang.js';
 import type { InterferenceFacts } from '../../../analysis/slow/prefill-interference.js';
 import type { DegradingFacts } from '../../../analysis/slow/server-degrading.js';
@@ -7,6 +7,7 @@ import type { SlowDecodeFacts } from '../../../analysis/slow/slow-decode.js';
 import type { StallFacts } from '../../../analysis/slow/stream-stall.js';
 import { spell } from '../../../dialects/actions.js';
 import { duration, placeOf, plural, span, whole } from '../phrases.js';
+import { momentOf } from '../places.js';
 import { HANG_FIX, loggedHangSentences } from '../sampled-gauges.js';
 import type { Words } from '../voice.js';
 import { shareOf, slowWords } from './loss.js';

@@ -1,6 +1,6 @@
 // The `inquest bench` command that repeats another tool's run.
-import type { Run } from '../record/run.js';
-import { shellWord } from '../terminal/text.js';
+import type { Run } from '../../../record/run.js';
+import { shellWord } from '../../../terminal/text.js';
 
 const DATASETS = ['random', 'custom', 'sharegpt'];
 const PASSED_ON = ['tokenizer', 'temperature', 'top_p', 'top_k', 'min_p', 'repetition_penalty', 'num_warmups'];
