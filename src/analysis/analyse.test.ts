@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { worded } from '../report/words/worded.js';
 import { analyse } from './analyse.js';
 
 const good = (startMs, more = {}) => ({
@@ -49,12 +50,14 @@ function analysed(exchanges, { setup = {}, server = {}, end = {} } = {}) {
     ...one,
   }));
   const endMs = Math.max(1, ...requests.map((request) => request.endMs ?? 0));
-  return analyse({
-    setup: { planned: requests.length, ...setup },
-    server,
-    requests,
-    end: { startMs: 0, endMs, serverAlive: true, ...end },
-  });
+  return worded(
+    analyse({
+      setup: { planned: requests.length, ...setup },
+      server,
+      requests,
+      end: { startMs: 0, endMs, serverAlive: true, ...end },
+    }),
+  );
 }
 
 const causesOf = ({ findings }) =>

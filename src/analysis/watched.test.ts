@@ -85,7 +85,9 @@ test('an app that hangs up is not blamed on the server, and is an alarm only if 
     [{ ...TOKENLESS, ...left, endMs: 42_000 }, 'the app gave up waiting', 1],
   ] as const) {
     const analysis = analyse(watched([...PEERS, shape], 50_000));
-    expect(analysis.findings.map(({ summary }) => summary)).toEqual([`1 of 5 requests failed: ${title}`]);
+    expect(worded(analysis).findings.map(({ summary }) => summary)).toEqual([
+      `1 of 1 request failed (12 s in): ${title}`,
+    ]);
     expect(createCasebook().update(analysis, 50_000)).toHaveLength(marks);
   }
 });
@@ -100,7 +102,7 @@ test.each([
   [503, 'Loading model'],
 ])('the fix for HTTP %i (%s) names no flag of bench', (status, message) => {
   const failed = { ...TOKENLESS, status, endMs: 5, errorBody: JSON.stringify({ error: { message } }) };
-  const [{ fix }] = analyse(watched([failed], 1000)).findings;
+  const [{ fix }] = worded(analyse(watched([failed], 1000))).findings;
   expect(fix.replace(/--(max-model-len|base-url)/, '')).not.toContain('--');
 });
 

@@ -1,9 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { analyse } from '../analysis/analyse.js';
 import type { Exchange, RequestRecord } from '../record/request.js';
 import type { Run, Setup } from '../record/run.js';
 import { renderSummary } from './summary.js';
 import { renderFindings } from './terminal.js';
+import { WORDS, worded } from './words/worded.js';
 
 type Sent = Exchange & Pick<RequestRecord, 'promptTokens'>;
 
@@ -116,7 +117,7 @@ test('losses and a small sample are each said once', () => {
 });
 
 test('an image sent to a llama.cpp with no projector is an invalid request', () => {
-  const { findings } = analysisOf([refused(500, 'image input is not supported - hint: provide the mmproj')]);
+  const { findings } = worded(analysisOf([refused(500, 'image input is not supported - hint: provide the mmproj')]));
   expect(findings[0]).toMatchObject({ cause: 'invalid-request', fix: expect.stringContaining('--mmproj') });
 });
 
@@ -145,13 +146,19 @@ test.each([
   [40, 24, 1],
 ])('%i findings fit %i rows, the worst first and %i with their fixes', (count, rows, fixes) => {
   const analysis = analysisOf(Array(20).fill(GOOD));
-  analysis.findings = Array.from({ length: count }, (_, i) => ({
-    cause: `cause-${i}`,
-    kind: i === count - 1 ? 'failure' : 'slow',
-    confidence: 'likely',
+  const say = ({ facts: { i } }) => ({
     summary: `Summary ${i}`,
     evidence: Array.from({ length: 6 }, (_, line) => `Evidence ${i}.${line}`),
     fix: `fix ${i}.`,
+  });
+  for (const words of [WORDS.failure['stream-cut'], WORDS.slow['long-prompt']]) {
+    const spy = vi.spyOn(words, 'say').mockImplementation(say);
+    onTestFinished(() => spy.mockRestore());
+  }
+  analysis.findings = Array.from({ length: count }, (_, i) => ({
+    ...(i === count - 1 ? { kind: 'failure', cause: 'stream-cut' } : { kind: 'slow', cause: 'long-prompt' }),
+    confidence: 'likely',
+    facts: { i },
     requests: [],
   }));
   const text = renderFindings(analysis, { columns: 80, rows, colour: false, paths: ['my run.jsonl'] });

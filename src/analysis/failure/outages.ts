@@ -2,7 +2,7 @@
 import type { Evidence } from '../evidence.js';
 import type { Span } from '../finding.js';
 import { countUpTo } from '../sorted.js';
-import { type Failure, timeOf } from './failure.js';
+import { type Failure, isTraced, timeOf } from './failure.js';
 
 /** Streams that one event cuts, and the answers that just escaped it, reach the client within this time. */
 export const TOGETHER_MS = 1000;
@@ -19,7 +19,7 @@ export function servedBetween(fromMs: number, toMs: number, { succeeded, run }: 
 
 /** It answered right after the last of these, or was there when the run ended. */
 export function stayedUp(failures: Failure[], { run, succeeded, timeline }: Evidence): boolean {
-  const lastMs = failures.reduce((last, one) => Math.max(last, timeOf(one).toMs), -Infinity);
+  const lastMs = failures.reduce((last, one) => Math.max(last, isTraced(one) ? timeOf(one).toMs : Infinity), 0);
   const isSoon = (atMs = Number.NaN): boolean => atMs > lastMs && atMs < lastMs + RESTART_MS;
   return (
     run.end?.serverAlive === true ||

@@ -9,25 +9,27 @@ const DEAD = 'vllm.v1.engine.exceptions.EngineDeadError: EngineCore encountered 
 
 /** Events as [second, kind, text], on lines 1, 2, 3. Stats as [prompt rate, generation rate, running, waiting, cache]. */
 function logged(events, stats = [], more = {}) {
-  return analyse({
-    setup: {},
-    server: { kind: 'vllm' },
-    requests: [],
-    events: events.map(([second, kind, text], i) => ({ kind, text, atMs: second * 1000, line: i + 1 })),
-    samples: stats.flatMap((row, i) => {
-      if (row === undefined) return [];
-      const [promptTokensPerSecond, generationTokensPerSecond, running, waiting = 0, kvUsage = 0.1] = row;
-      return {
-        atMs: i * 10_000,
-        running,
-        waiting,
-        kvUsage,
-        rates: { promptTokensPerSecond, generationTokensPerSecond },
-      };
+  return worded(
+    analyse({
+      setup: {},
+      server: { kind: 'vllm' },
+      requests: [],
+      events: events.map(([second, kind, text], i) => ({ kind, text, atMs: second * 1000, line: i + 1 })),
+      samples: stats.flatMap((row, i) => {
+        if (row === undefined) return [];
+        const [promptTokensPerSecond, generationTokensPerSecond, running, waiting = 0, kvUsage = 0.1] = row;
+        return {
+          atMs: i * 10_000,
+          running,
+          waiting,
+          kvUsage,
+          rates: { promptTokensPerSecond, generationTokensPerSecond },
+        };
+      }),
+      log: { name: 'server.log', wallClockMs: NOON },
+      ...more,
     }),
-    log: { name: 'server.log', wallClockMs: NOON },
-    ...more,
-  });
+  );
 }
 const times = (count, row) => Array.from({ length: count }, (_, i) => row(i));
 const causesOf = ({ findings }) =>
@@ -171,7 +173,7 @@ describe('error statuses', () => {
   });
 
   test('those too few for a finding get a note', () => {
-    const { notes } = worded(logged([], [], { events: [answer(200, 50, 1), answer(400, 9, 2), answer(404, 2, 3)] }));
+    const { notes } = logged([], [], { events: [answer(200, 50, 1), answer(400, 9, 2), answer(404, 2, 3)] });
     expect(notes.find(({ id }) => id === 'stray-errors').text).toMatch(
       /: 2 with HTTP 404 .first at server.log line 3.\.$/,
     );
