@@ -69,7 +69,9 @@ test('an unstreamed request that outlasts its peers is flagged before it is answ
   const post = () => watch.post(CHAT, { ...BODY, stream: false });
   await Promise.all([0, 1, 2, 3].map(post));
   const fifth = post();
-  await textOf(page.getByRole('region', { name: 'Findings' })).toContain('Request 4 is unanswered');
+  await textOf(page.getByRole('region', { name: 'Findings' })).toMatch(
+    /Request 4 has run for .* its 4 identical peers/,
+  );
   await page.getByRole('button', { name: 'Request 4 slow' }).waitFor();
   await textOf(page.getByRole('main')).toMatch(/No token seen\s+Answered whole/);
   answer(turns[4]);
