@@ -1,6 +1,5 @@
 import type { RequestRecord } from '../../record/request.js';
 import type { Span } from '../finding.js';
-import { PREFILL_SLACK } from '../model/prefill.js';
 import { NOISE_MS, STAMP_MS, sentMsOf, waitMsOf } from '../model/traffic.js';
 import { lengthMsOf } from './entry.js';
 import type { Replica } from './replica.js';
@@ -15,7 +14,7 @@ export function coldOf(replica: Replica, firstOf: (request: RequestRecord) => nu
   const { fixedMs } = model.prefill;
   const costMs = Math.max(model.promptMsOf(opener), fixedMs + model.prefillMsBetween(-Infinity, wokeMs + STAMP_MS));
   const cold = { fromMs: sentMsOf(opener), toMs: wokeMs - costMs };
-  if (lengthMsOf(cold) <= (PREFILL_SLACK - 1) * (costMs - fixedMs) + NOISE_MS) return undefined;
+  if (lengthMsOf(cold) <= costMs - fixedMs + NOISE_MS) return undefined;
   // A server that was busy with other clients was not cold.
   const wasBusy = witnesses
     .inside(cold)

@@ -4,6 +4,7 @@ import { digestOf } from '../../record/digest.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { Span } from '../finding.js';
 import { hasGap } from '../model/model.js';
+import { PREFILL_SLACK } from '../model/prefill.js';
 import { firstMsOf, lastMsOf, NOISE_MS, type Traffic } from '../model/traffic.js';
 import { isStill } from '../sampled/queues.js';
 import { countUntil, sortedOf } from '../sorted.js';
@@ -67,7 +68,7 @@ function silencesOf({ streams, firstsMs, endsMs }: Traffic, gaps: Gap[]): Span[]
 }
 
 /** In order of time. */
-export function freezesOf({ traffic, witnesses, server }: Replica, prompts: Prompts): Freeze[] {
+export function freezesOf({ traffic, model, witnesses, server }: Replica, prompts: Prompts): Freeze[] {
   const gaps = traffic.streams.flatMap((stream) => gapsOf(stream, traffic)).sort((a, b) => a.fromMs - b.fromMs);
   if (gaps.length === 0) return [];
   return silencesOf(traffic, gaps).flatMap(({ fromMs, toMs: nextTokenMs }): Freeze[] => {
@@ -82,12 +83,18 @@ export function freezesOf({ traffic, witnesses, server }: Replica, prompts: Prom
     const toMs = Math.min(nextTokenMs, Math.max(fromMs, ...stopped.map((gap) => gap.toMs)));
     const span = { fromMs, toMs };
     if (lengthMsOf(span) < MIN_FREEZE_MS || witnesses.clientPausedMs(span) > lengthMsOf(span) / 2) return [];
-    if (resumed && (prompts.longOver(span).length > 0 || prompts.couldFill(span, toMs))) return [];
+    if (
+      resumed &&
+      (prompts.longOver(span).length > 0 || prompts.couldFill(span, toMs + PREFILL_SLACK * model.usualPaceMs))
+    )
+      return [];
     const held = { fromMs, toMs: Math.min(toMs, ...stopped.map((gap) => gap.toMs)) };
     const inside = witnesses.inside(held);
     const spanned = inside.filter(({ sinceMs = -Infinity }) => sinceMs >= fromMs);
     // The engine went on, so the tokens were held up on their way, or for other clients' sake.
-    const wentOn = inside.some(({ running }) => running === 0) || spanned.some((one) => one.generationTokensPerSecond);
+    const wentOn =
+      inside.some(({ running }) => running === 0) ||
+      spanned.filter((one) => one.generationTokensPerSecond).length > spanned.length / 2;
     const still = dialectOf(server).countsEveryStep ? spanned.filter((point) => point.running && isStill(point)) : [];
     // One stream alone may have stalled by itself, unless those that came after it got no token either.
     const hasCompany =

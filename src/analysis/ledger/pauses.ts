@@ -5,6 +5,7 @@ import type { Pause } from '../../record/gaps.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { Span } from '../finding.js';
 import { hasGap } from '../model/model.js';
+import { PREFILL_SLACK } from '../model/prefill.js';
 import { firstMsOf, NOISE_MS, STAMP_MS } from '../model/traffic.js';
 import { FULL_KV } from '../sampled/queues.js';
 import { countUpTo } from '../sorted.js';
@@ -93,12 +94,20 @@ export interface PauseReader {
 export function pauseReaderOf(replica: Replica, prompts: Prompts, freezes: Freeze[]): PauseReader {
   const { traffic, witnesses, server } = replica;
   const companyOf = companyCounterOf(replica);
+  const isFilled = (stream: RequestRecord, pause: Pause): boolean => {
+    const { usualMs, decodeMs } = digestOf(stream);
+    // A prompt's last chunk may be too small to lengthen its step, or come after this stream has ended.
+    const afterMs = pause.toMs < decodeMs ? PREFILL_SLACK * usualMs : pause.gapMs;
+    return prompts.couldFill(gapOf(stream, pause), spanOf(stream, pause).toMs + afterMs);
+  };
   let [lone, shaped] = [0, 0];
   for (const stream of dialectOf(server).preempts ? traffic.streams : []) {
     const { pauses, usualMs } = digestOf(stream);
-    for (const gap of pauses.filter((pause) => hasGap(pause, usualMs)).map((pause) => gapOf(stream, pause))) {
+    for (const pause of pauses) {
+      const gap = gapOf(stream, pause);
+      if (!hasGap(pause, usualMs) || witnesses.around(gap).some((one) => one.preemptions !== undefined)) continue;
       const { openStreams, pausedStreams } = companyOf(gap);
-      if (pausedStreams === openStreams || witnesses.around(gap).some((one) => one.preemptions !== undefined)) continue;
+      if (pausedStreams === openStreams || isFilled(stream, pause)) continue;
       lone++;
       if (looksPreempted(replica, stream, gap)) shaped++;
     }
@@ -116,7 +125,7 @@ export function pauseReaderOf(replica: Replica, prompts: Prompts, freezes: Freez
   }
 
   const read = (stream: RequestRecord): Paused => {
-    const { pauses, usualMs, decodeMs } = digestOf(stream);
+    const { pauses, usualMs } = digestOf(stream);
     const paused: Paused = { delays: [], unreadMs: 0, batchingMs: 0 };
     for (const pause of pauses) {
       const [span, gap, { lostMs }] = [spanOf(stream, pause), gapOf(stream, pause), pause];
@@ -128,16 +137,13 @@ export function pauseReaderOf(replica: Replica, prompts: Prompts, freezes: Freez
       // Many slow steps in a row are a slower pace.
       const isGap = hasGap(pause, usualMs) && pause.gapMs > lostMs / 4;
       const frozen = frozenDuring(freezes, gap);
-      // A chunked prompt may get its first token only after this stream has ended.
-      const untilMs = span.toMs + (pause.toMs < decodeMs ? 0 : pause.gapMs);
       const preempted = isGap && preemptionOf(stream, gap);
       if (witnesses.clientPausedMs(span) > lostMs / 2) paused.unreadMs += lostMs;
       else if (blockers.length > 0) add('long-prefill', 'client', blockers);
       else if (frozen && lengthMsOf(frozen) > pause.gapMs / 2) add('freeze');
-      else if (company.pausedStreams === company.openStreams && prompts.couldFill(gap, untilMs))
-        paused.batchingMs += lostMs;
+      else if (company.pausedStreams === company.openStreams && isFilled(stream, pause)) paused.batchingMs += lostMs;
       else if (preempted) add('preempted', preempted);
-      else if (isShared && prompts.couldFill(gap, untilMs)) paused.batchingMs += lostMs;
+      else if (isShared && isFilled(stream, pause)) paused.batchingMs += lostMs;
       else if (isGap) add('stall');
     }
     return paused;

@@ -25,9 +25,7 @@ export interface Prompts {
 }
 
 export function promptsOf({ traffic: { streams, firstsMs }, model }: Replica): Prompts {
-  const { fixedMs, tokenMs } = model.prefill;
-  const mostMsOf = (request: RequestRecord): number =>
-    PREFILL_SLACK * Math.max(model.promptMsOf(request), fixedMs + tokenMs * prefillTokensOf(request));
+  const mostMsOf = (request: RequestRecord): number => PREFILL_SLACK * model.uncachedMsOf(request);
   // The server's own timing of a prefill also holds any freeze that fell in it, so it counts only near the model's.
   const seenMsOf = (stream: RequestRecord): number => {
     const [mostMs, timedMs = 0] = [mostMsOf(stream), stream.serverTimings?.prefillMs];

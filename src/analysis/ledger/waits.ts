@@ -19,6 +19,8 @@ const SLOW_FRONT_MS = 500;
 const INTAKE_STEPS = 8;
 /** In this many readings in a row, a queue for prefill is no passing moment. */
 const LASTING_READINGS = 4;
+/** With prompts taking this share of the engine's time, more slots would serve no more requests. */
+const BUSY_SHARE = 0.6;
 /** Some of a full pool's connections are always between requests. */
 const FULL_POOL = 0.9;
 
@@ -91,9 +93,9 @@ export function waitReaderOf(replica: Replica, scenes: Scenes): (request: Reques
     return { holder: 'front', source: isTimed ? 'timings' : 'metrics', lostMs };
   }
 
-  // A front end that holds up the last request too did not only start cold.
-  const last = traffic.streams.at(-1);
-  const cold = last && frontOf(last, waitMsOf(last)) ? undefined : scenes.cold;
+  // A front end that holds up the last request as it did the first did not only start cold.
+  const ends = [traffic.streams[0], traffic.streams.at(-1)];
+  const cold = ends.every((stream) => stream && frontOf(stream, waitMsOf(stream))) ? undefined : scenes.cold;
 
   /** It was not in the server's queue. */
   function outside(request: RequestRecord, span: Span, source: Delay['source']): Held | undefined {
@@ -136,7 +138,12 @@ export function waitReaderOf(replica: Replica, scenes: Scenes): (request: Reques
       !model.slots?.isStated &&
       (scenes.seemsToPreempt || witnesses.around(span).some((one) => one.preemptions || (one.kvUsage ?? 0) >= FULL_KV));
     if (queue?.limit === 'cache' || (handover && isCacheShort && !queue)) return { holder: 'cache', ...held };
-    if (handover) return { holder: 'slots', ...held };
+    // An engine that does little but prefill also levels off, with no limit on its streams.
+    const isAllPrefill =
+      !model.slots?.isStated &&
+      !queue &&
+      model.prefillMsBetween(span.fromMs, span.toMs) > BUSY_SHARE * lengthMsOf(span);
+    if (handover) return isAllPrefill ? { holder: 'compute', ...held, by: undefined } : { holder: 'slots', ...held };
     const backlog = backlogs[countUntil(backlogs, ({ toMs }) => toMs >= span.toMs)];
     const isBacklog = backlog !== undefined && backlog.fromMs <= span.fromMs;
     // Until some request has ended, no slot or block has changed hands: the test's own burst waits for its prefill.

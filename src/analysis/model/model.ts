@@ -7,7 +7,7 @@ import { outputTokensOf } from '../../record/outcome.js';
 import { roundMs } from '../../record/precision.js';
 import type { RequestRecord } from '../../record/request.js';
 import { countUpTo, middleOf, runningTotals, sortedOf, valueAt } from '../sorted.js';
-import { type Drift, driftsOf, type Paced } from './drift.js';
+import { type Drift, driftsOf, isWithin, type Paced } from './drift.js';
 import { fitPrefill, PREFILL_SLACK, type PrefillCost } from './prefill.js';
 import { type Observation, predictMs, refit } from './regression.js';
 import { type Slots, slotsOf } from './slots.js';
@@ -36,6 +36,8 @@ export interface Model {
   prefill: PrefillCost;
   /** The TTFT of a prompt like this one with nothing in its way. One that repeats an earlier prompt may be cheaper. */
   promptMsOf(request: RequestRecord): number;
+  /** The same, had the prefix cache served it no better than a new prompt. */
+  uncachedMsOf(request: RequestRecord): number;
   /** The tokens' cost, over the prompts whose first token came between these times. */
   prefillMsBetween(fromMs: number, toMs: number): number;
   workOf(stream: RequestRecord): Work;
@@ -68,17 +70,17 @@ function spreadOver<T>(items: T[]): T[] {
   return items.filter((_, i) => i % stride === 0);
 }
 
-/** With `scaled`, the observations may be adjusted between rounds. */
-function fit(rows: Observation[], scaled = (_costs: number[]) => rows): number[] {
-  if (rows.length < MIN_FITTED) return [middleOf(rows, ({ ms, terms }) => ms / (terms[0] as number)) ?? 0];
-  let costs = refit(rows);
-  for (let round = 1; round < ROUNDS; round++) costs = refit(scaled(costs), costs);
+function fit(rows: Observation[], scaled?: (costs: number[]) => Observation[]): number[] {
+  let costs = [middleOf(rows, ({ ms, terms }) => ms / (terms[0] as number)) ?? 0];
+  if (rows.length < MIN_FITTED) return costs;
+  if (!scaled) costs = refit(rows);
+  for (let round = 0; round < ROUNDS; round++) costs = refit(scaled?.(costs) ?? rows, costs);
   return costs;
 }
 
 /**
  * A server that slows down also gathers a crowd, which a plain fit would blame. So each block of time gets a level of
- * its own, and the load keeps only what it explains within blocks, or what no block can be told from.
+ * its own, and the load keeps only what it explains within blocks.
  */
 function fitWithinBlocks(rows: Observation[]): number[] {
   const size = Math.max(MIN_FITTED, Math.ceil(Math.sqrt(rows.length)));
@@ -103,9 +105,16 @@ function fitSteps(paced: RequestRecord[], workOf: Model['workOf']): Pick<Model, 
     .sort((a, b) => a.fromMs + a.toMs - b.fromMs - b.toMs);
   const within = fitWithinBlocks(rows);
   const drifts = driftsOf(
-    rows.map((row): Paced => ({ ...row, paceMs: row.ms, ratio: row.ms / predictMs(within, row.terms) })),
+    rows.map(
+      (row): Paced => ({
+        ...row,
+        paceMs: row.ms,
+        ownContextTokens: row.contextTokens / row.sequences,
+        ratio: row.ms / predictMs(within, row.terms),
+      }),
+    ),
   );
-  const costs = fit(rows.filter((row) => !drifts.some(({ fromMs, toMs }) => row.fromMs >= fromMs && row.toMs <= toMs)));
+  const costs = fit(rows.filter((row) => !isWithin(drifts, row)));
   // Streams cannot wait longer for a prompt than it takes, whatever else happened to come with the prompts.
   const bounded = costs.map((cost, term) => (term === 3 ? Math.min(cost, PREFILL_SLACK) : cost));
   return { paceMsAt: (work) => predictMs(bounded, termsOf(work)), drifts };
@@ -132,7 +141,9 @@ export function modelOf(traffic: Traffic, isPlaced: boolean, statedSlots?: numbe
   const isRepeat = (request: RequestRecord): boolean =>
     request.usage?.cachedTokens === undefined &&
     ((request.turn ?? 1) > 1 || (traffic.twinsOf(request)[0]?.firstTokenMs ?? Infinity) < sentMsOf(request));
-  const costOf = (own: RequestRecord[]) => (own.length > 0 ? fitPrefill(own, stepMs, slots) : undefined);
+  // A plateau that a slow intake reached may be the prompts' own doing, so it cannot say when one of them began.
+  const sureSlots = slots?.isStated || slots?.filledAtOnce ? slots : undefined;
+  const costOf = (own: RequestRecord[]) => (own.length > 0 ? fitPrefill(own, stepMs, sureSlots) : undefined);
   const repeat = costOf(streams.filter(isRepeat));
   const fresh = streams.filter((stream) => !isRepeat(stream));
   // One request alone would be its own measure.
@@ -149,18 +160,22 @@ export function modelOf(traffic: Traffic, isPlaced: boolean, statedSlots?: numbe
     const prefillMs = roundMs(Math.max(0, othersMs) / Math.max(1, outputTokensOf(stream) - 1));
     return { sequences: Math.max(1, Math.fround(sequences)), contextTokens, prefillMs };
   };
+  const steps = whole ? { paceMsAt: () => whole.paceMs, drifts: [] } : fitSteps(paced, workOf);
+  // A server that has slowed down is slower at prompts too.
+  const timesAt = (atMs: number): number =>
+    steps.drifts.find(({ fromMs, toMs }) => fromMs <= atMs && atMs <= toMs)?.times ?? 1;
+  const msOf = ({ fixedMs, tokenMs }: PrefillCost, request: RequestRecord): number =>
+    (fixedMs + tokenMs * prefillTokensOf(request)) * timesAt(firstMsOf(request));
+  const loads = sortedOf(paced, (stream) => workOf(stream).sequences);
   return {
     slots,
     prefill,
-    promptMsOf: (request) => costFor(request).fixedMs + costFor(request).tokenMs * prefillTokensOf(request),
-    prefillMsBetween,
+    promptMsOf: (request) => msOf(costFor(request), request),
+    uncachedMsOf: (request) => Math.max(msOf(costFor(request), request), msOf(prefill, request)),
+    prefillMsBetween: (fromMs, toMs) => prefillMsBetween(fromMs, toMs) * timesAt(toMs),
     workOf,
     usualPaceMs: whole?.paceMs ?? stepMs,
-    lightSequences:
-      valueAt(
-        sortedOf(paced, (stream) => workOf(stream).sequences),
-        LIGHT_SHARE,
-      ) ?? 1,
-    ...(whole ? { paceMsAt: () => whole.paceMs, drifts: [] } : fitSteps(paced, workOf)),
+    lightSequences: valueAt(loads, LIGHT_SHARE) ?? 1,
+    ...steps,
   };
 }

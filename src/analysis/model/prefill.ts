@@ -12,7 +12,7 @@ const MIN_FOR_LUCK = 4;
 const MAX_SAMPLES = 50_000;
 
 /** The line gives a prompt's least cost. Attention, a busy batch and a cache miss can make it this many times that. */
-export const PREFILL_SLACK = 2;
+export const PREFILL_SLACK = 3;
 
 export interface PrefillCost {
   /** The network, the front end and one step. */
@@ -30,7 +30,7 @@ interface Sample {
 function begunMsOf(stream: RequestRecord, slots?: Slots): number {
   const { queueMs, prefillMs } = stream.serverTimings ?? {};
   if (queueMs !== undefined && prefillMs !== undefined) return firstMsOf(stream) - prefillMs;
-  return slots?.handoverOf(stream)?.freedMs ?? sentMsOf(stream);
+  return slots?.handoverOf(stream)?.earliestMs ?? sentMsOf(stream);
 }
 
 /**

@@ -13,6 +13,8 @@ const BUSY_SHARE = 0.1;
 export interface Handover {
   freedMs: number;
   freedBy: RequestRecord;
+  /** Those that begin in one step come in any order, so its slot may have been the first of theirs to be freed. */
+  earliestMs: number;
 }
 
 export interface Slots {
@@ -39,7 +41,10 @@ function replay(traffic: Traffic, count: number, isStated: boolean): { slots: Sl
   const blockerOf = (stream: RequestRecord): Handover | undefined => {
     const place = countUpTo(firstsMs, firstMsOf(stream)) - 1 - count;
     const [freedMs = -Infinity, freedBy] = [endsMs[place], byEnd[place]];
-    return freedBy && freedMs - sentMsOf(stream) > STAMP_MS ? { freedMs, freedBy } : undefined;
+    const sentMs = sentMsOf(stream);
+    if (!freedBy || freedMs - sentMs <= STAMP_MS || traffic.inFlightAt(sentMs + STAMP_MS) <= count) return undefined;
+    const earliestMs = endsMs[countUpTo(firstsMs, firstMsOf(stream) - STAMP_MS) - count] ?? sentMs;
+    return { freedMs, freedBy, earliestMs: Math.max(sentMs, earliestMs) };
   };
   const free = streams.filter((stream) => !blockerOf(stream));
   const freeWaitsMs = sortedOf(free, waitMsOf);

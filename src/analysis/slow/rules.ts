@@ -71,7 +71,7 @@ function isIncident(struck: Struck[]): boolean {
     ({ holder, source }) => holder !== 'cold' && (holder !== 'preempted' || source !== 'client'),
   );
   const lostMs = counted.reduce((totalMs, one) => totalMs + one.lostMs, 0);
-  return lostMs >= MIN_INCIDENT_MS || struck.some(({ isMinded }) => isMinded);
+  return lostMs >= MIN_INCIDENT_MS || struck.some(({ isMinded, holder }) => isMinded || holder === 'drift');
 }
 
 function findingsOf(book: Book, struck: Struck[], evidence: SlowEvidence): Finding[] {

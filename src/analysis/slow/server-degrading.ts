@@ -13,7 +13,7 @@ export const serverDegrading: SlowRule<DegradingFacts> = (incident) => {
     (one) => overlapMs(one, incident) > 0,
   ) as Drift;
   const isRead = book.witnesses.inside(incident).some(({ running }) => running !== undefined);
-  const isDoubted = loss.starvedLagMs || (aloneOf(loss) === 'fast' && sequences >= 2);
+  const isDoubted = loss.starvedLagMs || (aloneOf(loss) === 'fast' && sequences[1] >= 2);
   return {
     confidence: isDoubted ? 'possible' : isRead && !recovered ? 'confirmed' : 'likely',
     facts: { beforeMs, duringMs, sequences, recovered, otherClients: isRead ? 'none' : 'unseen' },

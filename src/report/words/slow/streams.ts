@@ -115,7 +115,10 @@ export const serverDegrading = slowWords<DegradingFacts>(
   'From some point of the run on, a token costs at least 1.5 times what it did before, with no more streams open and no longer context.',
   ({ facts: { beforeMs, duringMs, sequences, recovered, otherClients, loss }, span: when }, { run }) => ({
     evidence: [
-      `With about ${plural(Math.round(sequences), 'stream')} open, a token took ${duration(beforeMs)} before, and ${duration(duringMs)} from request ${loss.first.index} on.`,
+      `A token took ${duration(beforeMs)} before, and ${duration(duringMs)} from request ${loss.first.index} on.`,
+      Math.round(sequences[1]) > Math.round(sequences[0])
+        ? `The streams open at once rose from ${whole(sequences[0])} to ${whole(sequences[1])}, which costs this server far less than that.`
+        : `The load was no higher: about ${plural(Math.round(sequences[1]), 'stream')} open at once.`,
       `It began ${momentOf(when?.fromMs ?? 0, run)}, and ${recovered ? `ended ${momentOf(when?.toMs ?? 0, run)}` : 'had not ended by the last request'}.`,
       otherClients === 'none'
         ? 'The server counted no requests but these.'
