@@ -10,6 +10,10 @@ import { isOpenLoop, type Replica } from './replica.js';
 /** Under a changing load the pace swings by nearly this much all day. */
 export const SLOWER_TIMES = 2.2;
 
+/** This many times the streams of the calmer stretches is no swing of a steady load, so less of a slowdown counts. */
+const CROWD_TIMES = 3;
+const CROWDED_TIMES = 1.7;
+
 export interface Paced {
   /** What a token should have taken. */
   dueMs: number;
@@ -35,14 +39,15 @@ export function paceReaderOf({ traffic, model, setup }: Replica): (stream: Reque
     const drift = model.drifts.find(({ fromMs, toMs }) => fromMs <= atMs && atMs <= toMs);
     if (drift && paceMs > Math.sqrt(Math.min(drift.times, SLOWER_TIMES)) * loadedMs)
       return { dueMs: loadedMs, holder: 'drift' };
-    if (paceMs < SLOWER_TIMES * dueMs) return { dueMs };
+    const times = work.sequences >= CROWD_TIMES * model.calmSequences ? CROWDED_TIMES : SLOWER_TIMES;
+    if (paceMs < times * dueMs) return { dueMs };
     // The fit may lean on a small difference. Only a large one is a cause.
     const byCrowd = work.sequences - sequences >= sequences / 2 ? loadedMs - lightMs : 0;
     const byContext = context - usualContext >= usualContext / 2 ? lightMs - dueMs : 0;
     const unexplained = paceMs - dueMs - byCrowd - byContext;
     // The few streams that meet a burst of prompts are outliers to the fit.
     const byPrompts = Math.min(Math.max(0, unexplained), PREFILL_SLACK * work.prefillMs);
-    if (paceMs < SLOWER_TIMES * (dueMs + byPrompts)) return { dueMs: dueMs + byPrompts };
+    if (paceMs < times * (dueMs + byPrompts)) return { dueMs: dueMs + byPrompts };
     if (unexplained - byPrompts > byCrowd + byContext) return { dueMs, holder: 'pace' };
     return { dueMs, holder: byCrowd >= byContext ? 'crowd' : 'context' };
   };

@@ -19,8 +19,6 @@ const SLOW_FRONT_MS = 500;
 const INTAKE_STEPS = 8;
 /** In this many readings in a row, a queue for prefill is no passing moment. */
 const LASTING_READINGS = 4;
-/** With prompts taking this share of the engine's time, more slots would serve no more requests. */
-const BUSY_SHARE = 0.6;
 /** Some of a full pool's connections are always between requests. */
 const FULL_POOL = 0.9;
 
@@ -83,6 +81,8 @@ export function waitReaderOf(replica: Replica, scenes: Scenes): (request: Reques
   const { prompts, backlogs } = scenes;
   const dialect = dialectOf(server);
   const totals = totalsOf(replica);
+  const handoverOf = (request: RequestRecord) =>
+    model.slots?.isSure && !traffic.cameWhole(request) ? model.slots.handoverOf(request) : undefined;
   const firstEndMs = traffic.endsMs[0] ?? -Infinity;
 
   /** The time outside queue and prefill, where the server's own times show it. It needs no quick request to compare. */
@@ -99,7 +99,7 @@ export function waitReaderOf(replica: Replica, scenes: Scenes): (request: Reques
 
   /** It was not in the server's queue. */
   function outside(request: RequestRecord, span: Span, source: Delay['source']): Held | undefined {
-    const handover = (model.slots?.filledAtOnce || totals.wasInside === false) && model.slots?.handoverOf(request);
+    const handover = (model.slots?.isSure || totals.wasInside === false) && model.slots?.handoverOf(request);
     if (handover && !totals.wasInside) return { holder: 'pool', source, by: [handover.freedBy] };
     const [point] = witnesses.inside(span).filter(({ running }) => running !== undefined);
     const isAbsent = point && heldAt(point) < traffic.inFlightAt(point.atMs);
@@ -117,7 +117,7 @@ export function waitReaderOf(replica: Replica, scenes: Scenes): (request: Reques
     const timedMs = request.serverTimings?.queueMs;
     const queue = witnesses.queueDuring(span);
     const isWhole = traffic.cameWhole(request);
-    const handover = isWhole ? undefined : model.slots?.handoverOf(request);
+    const handover = handoverOf(request);
     const wasRead = witnesses.inside(span).some(({ waiting }) => waiting !== undefined);
     const source = timedMs !== undefined ? 'timings' : queue || wasRead || totals.barelyQueued ? 'metrics' : 'client';
     const held = { source, lostMs: timedMs, by: handover && [handover.freedBy] } as const;
@@ -138,17 +138,12 @@ export function waitReaderOf(replica: Replica, scenes: Scenes): (request: Reques
       !model.slots?.isStated &&
       (scenes.seemsToPreempt || witnesses.around(span).some((one) => one.preemptions || (one.kvUsage ?? 0) >= FULL_KV));
     if (queue?.limit === 'cache' || (handover && isCacheShort && !queue)) return { holder: 'cache', ...held };
-    // An engine that does little but prefill also levels off, with no limit on its streams.
-    const isAllPrefill =
-      !model.slots?.isStated &&
-      !queue &&
-      model.prefillMsBetween(span.fromMs, span.toMs) > BUSY_SHARE * lengthMsOf(span);
-    if (handover) return isAllPrefill ? { holder: 'compute', ...held, by: undefined } : { holder: 'slots', ...held };
+    if (handover) return { holder: 'slots', ...held };
     const backlog = backlogs[countUntil(backlogs, ({ toMs }) => toMs >= span.toMs)];
     const isBacklog = backlog !== undefined && backlog.fromMs <= span.fromMs;
     // Until some request has ended, no slot or block has changed hands: the test's own burst waits for its prefill.
     if (firstMsOf(request) < firstEndMs && !isBacklog) return undefined;
-    if (queue?.limit === 'slots') return { holder: 'slots', ...held };
+    if (queue?.limit === 'slots' && model.slots?.isSure !== false) return { holder: 'slots', ...held };
     if (isCacheShort && !isWhole) return { holder: 'cache', ...held };
     const isLasting = (queue?.points.length ?? 0) >= LASTING_READINGS && span.fromMs > firstEndMs;
     return isBacklog || isLasting ? { holder: 'compute', ...held } : undefined;
@@ -179,7 +174,7 @@ export function waitReaderOf(replica: Replica, scenes: Scenes): (request: Reques
     const frozen = leftMs < NOISE_MS ? undefined : frozenDuring(scenes.freezes, wait);
     if (frozen) take(frozen, { holder: 'freeze', source: 'client' });
 
-    const freedMs = traffic.cameWhole(request) ? undefined : model.slots?.handoverOf(request)?.freedMs;
+    const freedMs = handoverOf(request)?.freedMs;
     const late = { fromMs: sentMs, toMs: Math.min(freedMs ?? Infinity, firstMs - costMs) };
     const held = leftMs < NOISE_MS ? undefined : holderOf(request, late);
     const blockers = held || leftMs < NOISE_MS || traffic.cameWhole(request) ? [] : prompts.longOver(late, request);
@@ -199,7 +194,7 @@ export function waitReaderOf(replica: Replica, scenes: Scenes): (request: Reques
     const ordinaryMs = aheadMs + PREFILL_SLACK * (Math.max(costMs, batchMs) + model.usualPaceMs) - costMs;
     const isUnexplained = () => leftMs - ordinaryMs >= NOISE_MS && delays.every(({ lostMs }) => lostMs < leftMs);
     if (isUnexplained() && !held && (timedMs ?? 0) > leftMs / 2)
-      take(late, { holder: model.slots ? 'slots' : 'compute', source: 'timings', lostMs: timedMs });
+      take(late, { holder: model.slots?.isSure ? 'slots' : 'compute', source: 'timings', lostMs: timedMs });
     // A prompt that others had from the prefix cache may have been computed whole.
     const mostOwnMs = timedPrefillMs ?? (firstMs - sentMs <= prompts.mostMsOf(request) ? Infinity : 0);
     const ownMs = costMs + Math.max(0, Math.min(leftMs, mostOwnMs - costMs));

@@ -24,6 +24,9 @@ const GAP_STEPS = 5;
 /** This share of the requests shows the lightest load, so that a crowd is seen even where it met nearly all. */
 const LIGHT_SHARE = 0.05;
 
+/** Prompts that take this share of the engine's time leave it no room for more. */
+const BUSY_SHARE = 0.7;
+
 /** The load that a stream ran under. */
 export interface Work extends Load {
   /** What the prompts that were prefilled meanwhile cost, for each of its tokens. */
@@ -47,6 +50,8 @@ export interface Model {
   usualPaceMs: number;
   /** The sequences that ran when the server was least busy. */
   lightSequences: number;
+  /** Those that the calmest quarter of the requests ran among, at most. */
+  calmSequences: number;
   drifts: Drift[];
 }
 
@@ -130,19 +135,29 @@ function fitWhole(answers: RequestRecord[]): PrefillCost & { paceMs: number } {
   return { paceMs, tokenMs, fixedMs };
 }
 
+/** An engine that does little but prefill levels off too, and more slots would serve no more requests. */
+function unlessPrefillBound(slots: Slots | undefined, { streams }: Traffic, stepMs: number): Slots | undefined {
+  if (!slots?.isSure || slots.isStated) return slots;
+  const { tokenMs } = fitPrefill(streams, stepMs);
+  const handed = streams.filter(slots.handoverOf);
+  const prefillMs = handed.reduce((totalMs, stream) => totalMs + tokenMs * prefillTokensOf(stream), 0);
+  const waitingMs = firstMsOf(handed.at(-1) as RequestRecord) - sentMsOf(handed[0] as RequestRecord);
+  return slots.count > 1 && prefillMs > BUSY_SHARE * waitingMs ? { ...slots, isSure: false } : slots;
+}
+
 /** With no start times, which requests ran together is a guess, and shows no limit. */
 export function modelOf(traffic: Traffic, isPlaced: boolean, statedSlots?: number): Model {
   const { streams, firstsMs } = traffic;
-  const slots = isPlaced ? slotsOf(traffic, statedSlots) : undefined;
   const paced = spreadOver(streams.filter(steadyPaceMsOf));
   const whole = paced.length > 0 ? undefined : fitWhole(traffic.requests.filter(traffic.cameWhole));
   const stepMs = middleOf(paced, steadyPaceMsOf) ?? 0;
+  const slots = isPlaced ? unlessPrefillBound(slotsOf(traffic, statedSlots), traffic, stepMs) : undefined;
   // A later turn, or a prompt that was sent before, where the server does not say what its prefix cache served.
   const isRepeat = (request: RequestRecord): boolean =>
     request.usage?.cachedTokens === undefined &&
     ((request.turn ?? 1) > 1 || (traffic.twinsOf(request)[0]?.firstTokenMs ?? Infinity) < sentMsOf(request));
   // A plateau that a slow intake reached may be the prompts' own doing, so it cannot say when one of them began.
-  const sureSlots = slots?.isStated || slots?.filledAtOnce ? slots : undefined;
+  const sureSlots = slots?.isSure ? slots : undefined;
   const costOf = (own: RequestRecord[]) => (own.length > 0 ? fitPrefill(own, stepMs, sureSlots) : undefined);
   const repeat = costOf(streams.filter(isRepeat));
   const fresh = streams.filter((stream) => !isRepeat(stream));
@@ -176,6 +191,7 @@ export function modelOf(traffic: Traffic, isPlaced: boolean, statedSlots?: numbe
     workOf,
     usualPaceMs: whole?.paceMs ?? stepMs,
     lightSequences: valueAt(loads, LIGHT_SHARE) ?? 1,
+    calmSequences: valueAt(loads, 1 / 4) ?? 1,
     ...steps,
   };
 }

@@ -21,8 +21,8 @@ export interface Slots {
   count: number;
   /** The server says so itself. */
   isStated: boolean;
-  /** Free slots filled quickly. A slow, steady intake also levels off, when the first streams end, with no limit at all. */
-  filledAtOnce: boolean;
+  /** Or else free slots filled at once. A slow, steady intake also levels off as its first streams end, with no limit. */
+  isSure: boolean;
   /** The end that let this stream in, if it waited for one. */
   handoverOf(stream: RequestRecord): Handover | undefined;
 }
@@ -74,8 +74,11 @@ function replay(traffic: Traffic, count: number, isStated: boolean): { slots: Sl
   }
   const fit = fitting / (streams.length - free.length);
   const heldMs = middleOf(streams, (stream) => traffic.endMsOf(stream) - firstMsOf(stream)) ?? 0;
-  const filledAtOnce = (valueAt(freeWaitsMs, MIN_FIT) ?? 0) < heldMs / 2;
-  return { slots: { count, isStated, filledAtOnce, handoverOf }, score: fit >= MIN_FIT ? handed * fit : 0 };
+  const filledAtOnce = (valueAt(freeWaitsMs, MIN_FIT) ?? 0) - (freeWaitsMs[0] ?? 0) < heldMs / 2;
+  return {
+    slots: { count, isStated, isSure: isStated || filledAtOnce, handoverOf },
+    score: fit >= MIN_FIT ? handed * fit : 0,
+  };
 }
 
 /** The number of slots that best explains the first tokens, if any does. */
