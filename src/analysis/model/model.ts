@@ -139,9 +139,11 @@ function fitWhole(answers: RequestRecord[]): PrefillCost & { paceMs: number } {
 function unlessPrefillBound(slots: Slots | undefined, { streams }: Traffic, stepMs: number): Slots | undefined {
   if (!slots?.isSure || slots.isStated) return slots;
   const { tokenMs } = fitPrefill(streams, stepMs);
-  const handed = streams.filter(slots.handoverOf);
-  const prefillMs = handed.reduce((totalMs, stream) => totalMs + tokenMs * prefillTokensOf(stream), 0);
-  const waitingMs = firstMsOf(handed.at(-1) as RequestRecord) - sentMsOf(handed[0] as RequestRecord);
+  const [first, last] = [streams.findIndex(slots.handoverOf), streams.findLastIndex(slots.handoverOf)];
+  const prefillMs = streams
+    .slice(first + 1, last + 1)
+    .reduce((ms, stream) => ms + tokenMs * prefillTokensOf(stream), 0);
+  const waitingMs = firstMsOf(streams[last] as RequestRecord) - firstMsOf(streams[first] as RequestRecord);
   return slots.count > 1 && prefillMs > BUSY_SHARE * waitingMs ? { ...slots, isSure: false } : slots;
 }
 
@@ -150,7 +152,8 @@ export function modelOf(traffic: Traffic, isPlaced: boolean, statedSlots?: numbe
   const { streams, firstsMs } = traffic;
   const paced = spreadOver(streams.filter(steadyPaceMsOf));
   const whole = paced.length > 0 ? undefined : fitWhole(traffic.requests.filter(traffic.cameWhole));
-  const stepMs = middleOf(paced, steadyPaceMsOf) ?? 0;
+  const pacesMs = sortedOf(paced, steadyPaceMsOf);
+  const stepMs = valueAt(pacesMs, LIGHT_SHARE) ?? 0;
   const slots = isPlaced ? unlessPrefillBound(slotsOf(traffic, statedSlots), traffic, stepMs) : undefined;
   // A later turn, or a prompt that was sent before, where the server does not say what its prefix cache served.
   const isRepeat = (request: RequestRecord): boolean =>
@@ -189,7 +192,7 @@ export function modelOf(traffic: Traffic, isPlaced: boolean, statedSlots?: numbe
     uncachedMsOf: (request) => Math.max(msOf(costFor(request), request), msOf(prefill, request)),
     prefillMsBetween: (fromMs, toMs) => prefillMsBetween(fromMs, toMs) * timesAt(toMs),
     workOf,
-    usualPaceMs: whole?.paceMs ?? stepMs,
+    usualPaceMs: whole?.paceMs ?? valueAt(pacesMs, 0.5) ?? 0,
     lightSequences: valueAt(loads, LIGHT_SHARE) ?? 1,
     calmSequences: valueAt(loads, 1 / 4) ?? 1,
     ...steps,
