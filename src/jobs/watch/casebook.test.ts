@@ -187,6 +187,37 @@ test('nor does one that passes through the queue shorten it', async () => {
   expect(marks[0].untilMs - marks[0].atMs).toBeGreaterThan(35_000);
 });
 
+test.each([
+  ['two incidents with a success between', true, [/^5 of 5 requests failed/, /^2 of 2 requests failed/]],
+  ['one incident without', false, [/^7 of 7 requests failed/]],
+])('failures of one cause, minutes apart, are %s', async (_, recovers, summaries) => {
+  const world = scene();
+  const add = (index: number, startMs: number, more: object = { status: 401 }) =>
+    world.watch.addRequest({ id: `r${index}`, phase: 'measured', index, startMs, endMs: startMs + 5, ...more });
+  for (const index of [0, 1, 2, 3, 4]) add(index, 100 * index);
+  await world.pass(100, 10);
+  if (recovers) add(5, 99_000, { status: 200, firstTokenMs: 99_002, finishReason: 'stop' });
+  await world.pass(100, 10);
+  for (const index of [6, 7]) add(index, 200_000 + index);
+  await world.pass(2);
+  expect((await world.view()).marks.map(({ summary }) => summary)).toEqual(
+    summaries.map((one) => expect.stringMatching(one)),
+  );
+  expect(world.told).toHaveLength(summaries.length);
+  expect((await world.report()).analysis.findings).toHaveLength(summaries.length);
+});
+
+test('the first requests of an incident keep their cause while it outlasts the 15 minutes', async () => {
+  const world = scene();
+  for (let index = 0; index < 60; index++) {
+    const startMs = 20_000 * index;
+    world.watch.addRequest({ id: `r${index}`, phase: 'measured', index, startMs, endMs: startMs + 5, status: 401 });
+    await world.pass(20, 20);
+  }
+  expect(world.told).toMatchObject([{ cause: 'auth-rejected' }]);
+  expect(verdictsIn(await world.view(0, 1000)).get(0).cause).toBe('auth-rejected');
+});
+
 test('a later burst is an incident of its own, with its own numbers', async () => {
   const world = scene();
   world.send(60);

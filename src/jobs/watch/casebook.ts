@@ -90,12 +90,10 @@ export function createCasebook(): Casebook {
     );
     // Totals have no time of their own, and are one incident for as long as every look finds them.
     if (!span) return alike.findLast(({ foundMs }) => foundMs === lookedMs);
-    // What began soon after an incident may be judged only once that is settled, and still belongs to it.
-    const freshMs = spanOf({ requests: requests.filter(isOpen) })?.fromMs ?? -Infinity;
-    const near = alike.filter(({ activeMs }) => freshMs < activeMs + QUIET_MS);
+    // A settled one goes on if the analysis joins new requests to it, as when nothing succeeded in between.
     return (
-      near.findLast((one) => requests.some(({ index }) => one.requests.has(index))) ??
-      near.findLast(({ mark }) => overlaps(mark, span))
+      alike.findLast((one) => requests.some(({ index }) => one.requests.has(index))) ??
+      alike.findLast(({ mark }) => overlaps(mark, span))
     );
   }
 
@@ -114,7 +112,8 @@ export function createCasebook(): Casebook {
 
     const { cause, kind, confidence, summary, evidence, fix } = wordedFinding(finding, voiceOf(run));
     const requests = known?.requests ?? new Map<number, RequestRecord>();
-    for (const [index, one] of requests) if (isOpen(one) || (one.endMs ?? nowMs) < viewFromMs) requests.delete(index);
+    // A request that has left the memory has no verdict any more, and goes with the open ones.
+    for (const [index, one] of requests) if (isOpen(one)) requests.delete(index);
     for (const request of fresh) requests.set(request.index, request);
     const earlier = incidents.findLast((one) => one !== known && one.mark.cause === cause && one.state === 'settled');
     const firstMs = spanOf({ requests: fresh })?.fromMs ?? nowMs;
