@@ -30,6 +30,8 @@ export interface TooLongFacts {
   turns?: Range;
   /** The slots among which the server divides its context. */
   slots: number;
+  /** The server took a prompt over this limit, so its replicas differ. */
+  longerPassed: boolean;
   /** The fix's limit is only a lower bound. */
   mayNeedMore: boolean;
 }
@@ -140,6 +142,13 @@ function argueOwnLength(refusals: Refusal[], evidence: Evidence): Argument<TooLo
     laterTurns: turns.length,
     turns: rangeOver(turns, Number),
     slots: dialectOf(server).contextIsShared ? (server.maxNumSeqs ?? 1) : 1,
+    longerPassed: evidence.succeeded.some(
+      ({ usage, modelHash, startMs = 0, longestInputTokens }) =>
+        (usage?.promptTokens ?? 0) > (limit ?? Infinity) &&
+        longestInputTokens === undefined &&
+        modelHash === first.failure.request.modelHash &&
+        serverAt(evidence.run, startMs) === known,
+    ),
     mayNeedMore: isHistory || precision !== 'exact' || refusals.some((one) => one.promptTokens === undefined),
   };
   const canCut = isTraced(first.failure) && facts.outputTokens[1] < (limit ?? 0);

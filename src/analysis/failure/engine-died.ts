@@ -1,11 +1,13 @@
 import { actionOf } from '../../dialects/actions.js';
 import { dialectOf } from '../../dialects/index.js';
+import { tokenEventsOf } from '../../record/outcome.js';
 import { episodesOf, spanOver } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
 import { type Effect, FIGURES } from '../finding.js';
 import { type CrashFacts, loggedDeathOf } from '../log/crash-facts.js';
 import { type Crash, deathsOf, FATAL_REACH_MS, onsetOf, REACH_MS } from '../log/crashes.js';
 import { duringRun, eventsOf, type LogLine, lineOf } from '../log/events.js';
+import { rangeOf } from '../sorted.js';
 import { codeOf, countOf, type Failure, isLogged, isTraced, timeOf, wasCut } from './failure.js';
 import { absencesOf, outagesOf } from './outages.js';
 import type { Explanation, FailureRule } from './rule.js';
@@ -42,6 +44,8 @@ const DEAD_ENGINE =
   /EngineCore encountered an issue|Engine(Core)?Dead|engine (loop )?(is not running|has died|is dead)|Background loop (has errored|is stopped)|llama runner process (has terminated|no longer running)/i;
 /** Fewer failures at the end of a run are chance. */
 const MIN_TAIL = 3;
+/** About one step of an engine. */
+const INSTANT_MS = 20;
 const VOID: Effect[] = [{ figures: FIGURES, verdict: 'invalid' }];
 
 const isStated = ({ words }: Failure): boolean => DEAD_ENGINE.test(words);
@@ -76,6 +80,30 @@ function signsOfAbsence(candidates: Failure[], { run }: Evidence): Failure[] {
     (request) => request.done && (request.startMs ?? 0) > (last.request.endMs ?? 0),
   );
   return answeredLater ? refused : [...refused, last];
+}
+
+/**
+ * Every open stream ended at one instant, each at its own token and with its HTTP intact: the front of the server
+ * lives, and what generates behind it is gone. A timer cuts by age, and a fault of one stream spares the others.
+ */
+function droppedTogether(candidates: Failure[], { succeeded }: Evidence): Failure[] {
+  const tidy = candidates.filter((one) => wasCut(one) && one.request.transportError === undefined);
+  const groups: Failure[][] = [];
+  let lastMs = -Infinity;
+  for (const one of tidy.sort((a, b) => timeOf(a).toMs - timeOf(b).toMs)) {
+    if (timeOf(one).toMs - lastMs > INSTANT_MS) groups.push([]);
+    groups.at(-1)?.push(one);
+    lastMs = timeOf(one).toMs;
+  }
+  return groups.flatMap((group) => {
+    const [firstMs, endMs] = rangeOf(group, (one) => timeOf(one).toMs);
+    const [youngestMs, oldestMs] = rangeOf(group, ({ tookMs }) => tookMs);
+    const [fewest, most] = rangeOf(group, ({ request }) => tokenEventsOf(request));
+    if (endMs - firstMs > INSTANT_MS || oldestMs - youngestMs <= INSTANT_MS || fewest === most) return [];
+    return succeeded.some((one) => (one.firstTokenMs ?? 0) < endMs && (one.endMs ?? 0) > endMs + INSTANT_MS)
+      ? []
+      : group;
+  });
 }
 
 /** The failures that came while the server gave no metrics. */
@@ -156,7 +184,12 @@ export const engineDied: FailureRule<DeathFacts> = {
       const isShown = candidates.length > 0 && (course !== undefined || deaths.length + stated.length > 0);
       return isShown ? [explanationOf(candidates, deaths, course, evidence)] : [];
     }
-    const anchors = [...stated, ...signsOfAbsence(candidates, evidence), ...whileAbsent(candidates, evidence)];
+    const anchors = [
+      ...stated,
+      ...signsOfAbsence(candidates, evidence),
+      ...whileAbsent(candidates, evidence),
+      ...droppedTogether(candidates, evidence),
+    ];
     // A logged death also shows which failures came with it: those that ended about then.
     const isAtDeath = (one: Failure): boolean =>
       deaths.some((crash) => {

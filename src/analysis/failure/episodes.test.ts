@@ -196,6 +196,12 @@ describe('a server that is stopped in mid-stream', () => {
     expect(textOf(finding)).not.toMatch(/timeout|request r\d/);
   });
 
+  test('behind a front that lives has died, if no stream was spared', () => {
+    const dropped = [cut(100, 900, 40), cut(300, 901, 30)].map((one) => ({ ...one, transportError: undefined }));
+    expect(tallies(failuresOf([...dropped, good(1000)]))).toEqual(['engine-died 2/3']);
+    expect(tallies(failuresOf([...dropped, good(850)]))).toEqual(['stream-cut 2/3']);
+  });
+
   test('does not take the blame for a cut long before', () => {
     const samples = readings(200, (i) => (i > 190 ? GONE : {}));
     expect(tallies(ofApp([good(0), cut(500, 900), ...wave(188_500)], { samples }))).toEqual([
@@ -237,6 +243,14 @@ describe('a finding neither asks for its evidence nor contradicts it', () => {
     expect(fixOf({})).toMatch(/server's log|logs of the server/);
     expect(fixOf({ log: { name: 's.log' }, events: [thrown] })).toContain('the exception in s.log line 7');
     expect(fixOf({ log: { name: 's.log' }, events: [] })).toMatch(/log has no exception/);
+  });
+
+  test.each([
+    [200, false],
+    [400, true],
+  ])('a success of %i tokens, beside a limit of 256', (promptTokens, differ) => {
+    const text = textOf(failuresOf([good(0, { usage: { promptTokens } }), reply(500, 400, TOO_LONG)])[0]);
+    expect([/replica/.test(text), /at any load/.test(text)]).toEqual([differ, !differ]);
   });
 
   test('a stop signal in the log', () => {

@@ -54,7 +54,10 @@ function sayTooLong(finding: Failed, facts: TooLongFacts, voice: Voice): Said {
         `Each turn resends all before it, and ${isHistory ? 'that' : `for ${whole(laterTurns)} of these that`} no longer fit at turn ${span(turns)}.`,
       !facts.isStated &&
         'The server gave no reason, but length alone separates these from the requests that succeeded.',
-      !somePassed && `Concurrency is not the cause: ${failed <= 1 ? 'it fails' : 'they fail'} at any load.`,
+      facts.longerPassed && 'Prompts over that limit also succeeded, so not every replica behind this address has it.',
+      !somePassed &&
+        !facts.longerPassed &&
+        `Concurrency is not the cause: ${failed <= 1 ? 'it fails' : 'they fail'} at any load.`,
       ...quotesOf(finding.facts),
     ],
     fix: fixOf(finding, facts, voice),
