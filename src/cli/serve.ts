@@ -27,6 +27,7 @@ export async function run(argv: string[]): Promise<number> {
     maxModelLen: values['max-model-len'],
     maxNumSeqs: values['max-num-seqs'],
     maxNumBatchedTokens: values['max-num-batched-tokens'],
+    longPrefillTokenThreshold: values['long-prefill-token-threshold'],
     blockSize: values['block-size'],
     numBlocks: values['num-gpu-blocks-override'],
     enablePrefixCaching: values['enable-prefix-caching'],

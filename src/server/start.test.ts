@@ -193,4 +193,5 @@ test('a port in use and a cache too small for the window are each one line', asy
   const port = Number(new URL((await serve()).url).port);
   await expect(serve({ port })).rejects.toThrow(`Port ${port} on 127.0.0.1 is in use.`);
   await expect(serve({ numBlocks: 2, maxModelLen: 33 })).rejects.toThrow('Give at least 3 blocks');
+  await expect(serve({ longPrefillTokenThreshold: 34, maxModelLen: 33 })).rejects.toThrow('34 is more than');
 });

@@ -45,8 +45,15 @@ function sizesOf(options: ServerOptions): SchedulerConfig & { maxModelLen: numbe
         `${maxModelLen}. Give at least ${Math.ceil(maxModelLen / blockSize)} blocks, or a shorter length.`,
     );
   }
+  const { longPrefillTokenThreshold = 0 } = options;
+  if (longPrefillTokenThreshold > maxModelLen) {
+    throw new InputError(
+      `--long-prefill-token-threshold ${longPrefillTokenThreshold} is more than --max-model-len ${maxModelLen}.`,
+    );
+  }
   return {
     maxModelLen,
+    longPrefillTokenThreshold,
     blockSize,
     numBlocks,
     maxNumSeqs: options.maxNumSeqs ?? DEFAULTS.maxNumSeqs,

@@ -67,6 +67,11 @@ const flags = {
       type: TOKENS,
       help: `The tokens of one step. Default: 512, or ${DEFAULTS.maxNumBatchedTokens} simulated.`,
     },
+    'long-prefill-token-threshold': {
+      type: integer({ min: 0 }),
+      default: 0,
+      help: 'The most tokens of one prompt in a step, unless it is alone. 0 sets no cap.',
+    },
     'block-size': { type: COUNT, default: DEFAULTS.blockSize, help: 'The tokens of one KV block.' },
     'num-gpu-blocks-override': {
       type: COUNT,

@@ -27,7 +27,7 @@ export const UNUSED = `
   enable-log-deltas enable-log-outputs enable-logging-iteration-details enable-offline-docs
   enable-server-load-tracking generation-config= kv-cache-metrics kv-cache-metrics-sample= language-model-only
   limit-mm-per-prompt= log-error-stack log-level= logging-config= logprobs-mode= long-prefill-token-threshold-adaptive
-  long-prefill-token-threshold= max-log-len= max-logprobs= max-num-active-seqs= max-num-scheduled-tokens=
+  max-log-len= max-logprobs= max-num-active-seqs= max-num-scheduled-tokens=
   media-io-kwargs= mm-processor-kwargs= otlp-traces-endpoint= prefill-schedule-interval= scheduler-cls=
   scheduler-reserve-full-isl show-hidden-metrics-for-version= shutdown-timeout= structured-outputs-config=
   trust-request-mm-kwargs video-pruning-method= video-pruning-rate= watermark=`;

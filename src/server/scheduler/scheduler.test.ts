@@ -34,6 +34,23 @@ test('a long prompt is prefilled in chunks, after the running requests have thei
   ]);
 });
 
+test('the long-prefill threshold caps each prompt, as it starts and as it goes on', () => {
+  const { counts } = setUp({ longPrefillTokenThreshold: 8 }, prompt(2), prompt(20, 100), prompt(10, 200));
+  expect([counts(), counts(), counts()]).toEqual([
+    [2, 8, 8],
+    [1, 8, 2],
+    [1, 4, 1],
+  ]);
+});
+
+test('the long-prefill threshold spares a prompt while it is alone, and 0 sets no cap', () => {
+  const { scheduler, counts } = setUp({ longPrefillTokenThreshold: 8, maxNumSeqs: 1 }, prompt(250));
+  expect(counts()).toEqual([100]);
+  scheduler.add(prompt(2, 300));
+  expect(counts()).toEqual([8]);
+  expect(setUp({ longPrefillTokenThreshold: 0 }, prompt(2), prompt(20, 100)).counts()).toEqual([2, 20]);
+});
+
 test('nothing overtakes a request that does not fit', () => {
   const { scheduler, counts } = setUp({ numBlocks: 4 }, prompt(5), prompt(12, 100), prompt(1, 200));
   expect(counts()).toEqual([5]);
@@ -68,6 +85,7 @@ const MAX_LENGTH = 32;
 const configs = fc.record({
   maxNumSeqs: fc.integer({ min: 1, max: 6 }),
   maxNumBatchedTokens: fc.integer({ min: 1, max: 40 }),
+  longPrefillTokenThreshold: fc.nat(12),
   blockSize: fc.integer({ min: 1, max: 5 }),
   spareBlocks: fc.nat(6),
   enablePrefixCaching: fc.boolean(),

@@ -3,6 +3,8 @@ import { type Block, createBlockPool, hashBlock } from './blocks.js';
 export interface SchedulerConfig {
   maxNumSeqs: number;
   maxNumBatchedTokens: number;
+  /** The most tokens of one sequence in a step. Absent or 0: no cap. */
+  longPrefillTokenThreshold?: number;
   blockSize: number;
   /** Must hold the longest sequence by itself, or that sequence would wait for ever. */
   numBlocks: number;
@@ -115,7 +117,7 @@ export function createScheduler<S extends Sequence>(config: SchedulerConfig): Sc
   }
 
   /** Starts the first waiting sequence, if there are blocks for all of its tokens. */
-  function admit(budget: number): Chunk<S> | undefined {
+  function admit(mostTokens: number): Chunk<S> | undefined {
     const sequence = waiting[0];
     if (!sequence || running.length >= config.maxNumSeqs) return undefined;
     const hits = cachedPrefix(sequence);
@@ -126,21 +128,23 @@ export function createScheduler<S extends Sequence>(config: SchedulerConfig): Sc
     for (const block of hits) pool.hold(block);
     sequence.blocks = hits;
     sequence.computed = hits.length * blockSize;
-    return book(sequence, Math.min(budget, sequence.tokens.length - sequence.computed));
+    return book(sequence, Math.min(mostTokens, sequence.tokens.length - sequence.computed));
   }
 
   function schedule(): Plan<S> {
     const plan: Plan<S> = { batch: [], admitted: [], preempted: [] };
     let budget = config.maxNumBatchedTokens;
+    // A sequence that is alone holds nobody up, so it may take the whole step.
+    const cap = (running.length + waiting.length > 1 && config.longPrefillTokenThreshold) || budget;
     for (let i = 0; i < running.length && budget > 0; i++) {
       const sequence = running[i] as S;
-      const count = Math.min(budget, sequence.tokens.length - sequence.computed);
+      const count = Math.min(budget, cap, sequence.tokens.length - sequence.computed);
       if (!makeRoom(sequence, count, plan.preempted)) break;
       plan.batch.push(book(sequence, count));
       budget -= count;
     }
     while (budget > 0 && plan.preempted.length === 0) {
-      const chunk = admit(budget);
+      const chunk = admit(Math.min(budget, cap));
       if (!chunk) break;
       plan.batch.push(chunk);
       plan.admitted.push(chunk);
