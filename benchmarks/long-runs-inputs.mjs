@@ -17,8 +17,8 @@ const LOOP = wordsOf(20).join('') + wordsOf(10).join('').repeat(18);
 const GAPS_MS = Float32Array.from({ length: 1_000_000 }, () => 15 - 3 * Math.log(1 - random()));
 
 /** One request in 20 has a fault. Every answer reaches its limit, so every text is searched for a loop. */
-export function requestAt(index, everyMs = 10) {
-  const fault = ['loop', 'stall', 'prompt', 'wait', 'fail'][(index % 100) / 20];
+function requestAt(index, everyMs, isHealthy) {
+  const fault = !isHealthy && ['loop', 'stall', 'prompt', 'wait', 'fail'][(index % 100) / 20];
   const promptTokens = fault === 'prompt' ? 30_000 : 500 + Math.floor(500 * random());
   const dueMs = index * everyMs + random();
   const startMs = dueMs + random();
@@ -66,7 +66,7 @@ function sampleAt(atMs, requests, hasBuckets) {
   };
 }
 
-function writeRecord(path, setup, { count, everyMs, sampleMs, bucketsMs, change = (request) => request }) {
+function writeRecord(path, setup, { count, everyMs, sampleMs, bucketsMs, isHealthy, change = (request) => request }) {
   const record = openRecord(path, (message) => {
     throw new Error(message);
   });
@@ -74,7 +74,7 @@ function writeRecord(path, setup, { count, everyMs, sampleMs, bucketsMs, change 
   for (let index = 0, atMs = 0; index < count; index++) {
     for (; atMs <= index * everyMs; atMs += sampleMs)
       record.append({ type: 'sample', sample: sampleAt(atMs, index, atMs % bucketsMs === 0) });
-    record.append({ type: 'request', request: change(requestAt(index, everyMs)) });
+    record.append({ type: 'request', request: change(requestAt(index, everyMs, isHealthy)) });
   }
   record.append({ type: 'end', end: { startMs: 0, endMs: count * everyMs + 10_000 } });
   record.close();
@@ -82,6 +82,33 @@ function writeRecord(path, setup, { count, everyMs, sampleMs, bucketsMs, change 
 
 export function writeBenchRecord(path, count) {
   writeRecord(path, { planned: count, requestRate: 100 }, { count, everyMs: 10, sampleMs: 2000, bucketsMs: Infinity });
+}
+
+/** Twice as many users as the server has slots, so that every request is slow and has a verdict to hold. */
+export function writeOverloadRecord(path, count) {
+  const [users, slots] = [128, 64];
+  const slotFreeMs = new Float64Array(slots);
+  const userFreeMs = new Float64Array(users);
+  function change(request) {
+    const { index, gapsMs } = request;
+    const startMs = userFreeMs[index % users];
+    const firstTokenMs = Math.max(startMs, slotFreeMs[index % slots]) + 50;
+    const endMs = gapsMs.reduce((atMs, gapMs) => atMs + gapMs, firstTokenMs);
+    slotFreeMs[index % slots] = endMs;
+    userFreeMs[index % users] = endMs;
+    const times = {
+      dueMs: 0,
+      startMs,
+      connectedMs: startMs,
+      sentMs: startMs,
+      headersMs: startMs + 2,
+      firstTokenMs,
+      endMs,
+    };
+    return Object.assign(request, times);
+  }
+  const setup = { planned: count, requestRate: null, maxConcurrency: users };
+  writeRecord(path, setup, { count, everyMs: 57, sampleMs: Infinity, isHealthy: true, change });
 }
 
 /** An app that sends two requests a second, with the samples that `watch` keeps of a busy server. */

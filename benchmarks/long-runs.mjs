@@ -1,5 +1,5 @@
 // Peak memory and CPU time of long runs, through the built command. Exits 1 if one misses its bound.
-// node benchmarks/long-runs.mjs [--requests 300000,1000000] [--parts diagnose,bench,duration,watch] [--port 0]
+// node benchmarks/long-runs.mjs [--requests 300000,1000000] [--parts diagnose,bench,duration,watch,overload] [--port 0]
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, statSync } from 'node:fs';
@@ -7,12 +7,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { startSource, writeBenchRecord, writeWatchRecord } from './long-runs-inputs.mjs';
+import { startSource, writeBenchRecord, writeOverloadRecord, writeWatchRecord } from './long-runs-inputs.mjs';
 
 const { values } = parseArgs({
   options: {
     requests: { type: 'string', default: '300000,1000000' },
-    parts: { type: 'string', default: 'diagnose,bench,duration,watch' },
+    parts: { type: 'string', default: 'diagnose,bench,duration,watch,overload' },
     seconds: { type: 'string', default: '60' },
     days: { type: 'string', default: '5' },
     port: { type: 'string', default: '0' },
@@ -86,6 +86,10 @@ try {
     await measureEach('bench', (count) => measure('bench', `${load} --num-prompts ${count}`.split(' ')));
   if (parts.includes('duration'))
     await measure(`bench --duration ${values.seconds}`, `${load} --duration ${values.seconds}`.split(' '));
+  if (parts.includes('overload')) {
+    writeOverloadRecord(at('run.jsonl'), counts.at(-1));
+    await measure('diagnose of an overload', ['diagnose', 'run.jsonl']);
+  }
   if (parts.includes('watch')) {
     writeWatchRecord(at('run.jsonl'), Number(values.days));
     await measure(`diagnose of a watch of ${values.days} days`, ['diagnose', 'run.jsonl']);

@@ -1,6 +1,7 @@
 import type { RequestRecord } from '../record/request.js';
 import type { Setup } from '../record/run.js';
 import { shardAt, slotsOf } from '../record/share.js';
+import { sortedOf } from './sorted.js';
 
 /** Whether the plan gave each request a time of its own. At an infinite rate all are due at the start. */
 export function isPaced({ requestRate, rampUp }: Setup): boolean {
@@ -50,7 +51,7 @@ export function sendDelaysOf(measured: readonly RequestRecord[], setup: Setup): 
   const sent = measured.filter(({ dueMs, startMs }) => dueMs !== undefined && startMs !== undefined);
   sent.sort((a, b) => (a.startMs as number) - (b.startMs as number));
   if (thinkMs !== undefined) return turnDelaysOf(sent, maxConcurrency ?? Infinity);
-  const ends = Float64Array.from(sent, ({ endMs }) => endMs ?? Infinity).sort();
+  const ends = sortedOf(sent, ({ endMs }) => endMs ?? Infinity);
   const slotMs = new Float64Array(sent.length);
   const lateMs = new Float64Array(sent.length);
   sent.forEach(({ dueMs = 0, startMs = 0 }, i) => {

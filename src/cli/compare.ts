@@ -47,7 +47,7 @@ const EXIT_CODES = { passed: 0, 'not-judged': 1, failed: 3 };
 export async function run(argv: string[]): Promise<number> {
   const parsed = parseFlags(COMPARE, argv);
   if (!parsed) return 0;
-  keepHeapSmall(process.env);
+  keepHeapSmall(process.env, 'reporting');
   const [baseName, nextName] = parsed.positionals;
   const { json, markdown, html, 'max-regression': maxRegression } = parsed.values;
   if (!baseName || !nextName) throw new InputError(`name both sides. Usage: inquest compare ${COMPARE.usage}`);

@@ -56,7 +56,7 @@ function contentsOf({ name, pieces }: FileContents): string {
 export async function run(argv: string[]): Promise<number> {
   const parsed = parseFlags(DIAGNOSE, argv);
   if (!parsed) return 0;
-  keepHeapSmall(process.env);
+  keepHeapSmall(process.env, 'reporting');
   const paths = [...new Set(parsed.positionals)];
   if (paths.length === 0) {
     throw new InputError(`name a file, or - for standard input. Usage: inquest diagnose ${DIAGNOSE.usage}`);

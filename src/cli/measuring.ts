@@ -16,7 +16,7 @@ export function terminalHooks(
   env: NodeJS.ProcessEnv,
   onStart?: () => void,
 ): Required<SeriesHooks> {
-  keepHeapSmall(env);
+  keepHeapSmall(env, 'measuring');
   let progress: Progress | undefined;
   return {
     signal: interruptSignal(),
@@ -26,6 +26,7 @@ export function terminalHooks(
     },
     onMeasuring({ planned = 0, durationMs }) {
       const endPriority = putMeasuringFirst();
+      keepHeapSmall(env, 'measuring');
       onStart?.();
       if (output.progress) progress = startProgress(planned, process.stderr, () => performance.now(), durationMs);
       return {
@@ -34,6 +35,7 @@ export function terminalHooks(
           progress?.stop();
           progress = undefined;
           endPriority();
+          keepHeapSmall(env, 'reporting');
         },
       };
     },

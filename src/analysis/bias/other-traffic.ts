@@ -7,7 +7,7 @@ import type { RequestRecord } from '../../record/request.js';
 import type { Run } from '../../record/run.js';
 import type { Evidence } from '../evidence.js';
 import type { Effect, Span } from '../finding.js';
-import { countUpTo } from '../sorted.js';
+import { countUpTo, sortedOf } from '../sorted.js';
 import { sum } from '../statistics.js';
 import { type Point, timelineOf } from '../timeline.js';
 import type { BiasRule } from './rule.js';
@@ -48,18 +48,15 @@ function stretchOf({ run, measured }: Evidence): Span {
   return { fromMs: first('startMs') - EDGE_MS, toMs: lastMs + EDGE_MS };
 }
 
-/** How many of these spans are open at a moment. */
+/** How many of these spans are open at a moment. Both lists are sorted. */
 function counterOf(fromsMs: Float64Array, tosMs: Float64Array): (atMs: number) => number {
-  const [froms, tos] = [fromsMs.sort(), tosMs.sort()];
-  return (atMs) => countUpTo(froms, atMs) - countUpTo(tos, atMs);
+  return (atMs) => countUpTo(fromsMs, atMs) - countUpTo(tosMs, atMs);
 }
 
 /** For each sample, what the server held beyond the most of ours around then. It may go on with one that failed. */
 function surplusOf(points: readonly Point[], ours: readonly RequestRecord[]): number[] {
-  const startsMs = Float64Array.from(ours, ({ startMs = 0 }) => startMs);
-  const endsMs = Float64Array.from(ours, (one) =>
-    outcomeOf(one) === 'succeeded' ? (one.endMs ?? Infinity) : Infinity,
-  );
+  const startsMs = sortedOf(ours, ({ startMs = 0 }) => startMs);
+  const endsMs = sortedOf(ours, (one) => (outcomeOf(one) === 'succeeded' ? (one.endMs ?? Infinity) : Infinity));
   const inFlightAt = counterOf(startsMs, endsMs);
   return points.map(({ atMs, running = 0, waiting = 0 }) => {
     const near = startsMs.subarray(countUpTo(startsMs, atMs - GAUGE_LAG_MS), countUpTo(startsMs, atMs + GAUGE_LAG_MS));
@@ -73,8 +70,8 @@ function surplusOf(points: readonly Point[], ours: readonly RequestRecord[]): nu
 function isAnotherServer(points: readonly Point[], ours: readonly RequestRecord[]): boolean {
   const streams = ours.filter(({ firstTokenMs = Infinity, endMs = 0 }) => endMs - firstTokenMs > 2 * GAUGE_LAG_MS);
   const streamingAt = counterOf(
-    Float64Array.from(streams, ({ firstTokenMs = 0 }) => firstTokenMs + GAUGE_LAG_MS),
-    Float64Array.from(streams, ({ endMs = 0 }) => endMs - GAUGE_LAG_MS),
+    sortedOf(streams, ({ firstTokenMs = 0 }) => firstTokenMs + GAUGE_LAG_MS),
+    sortedOf(streams, ({ endMs = 0 }) => endMs - GAUGE_LAG_MS),
   );
   const judged = points.filter(({ atMs, running }) => running !== undefined && streamingAt(atMs) > 0);
   return judged.filter(({ atMs, running = 0 }) => running < streamingAt(atMs)).length > judged.length / 2;

@@ -5,6 +5,7 @@ import type { RequestRecord } from '../../record/request.js';
 import { openingsOf } from '../conversations.js';
 import type { Evidence } from '../evidence.js';
 import type { Action, Claim, Confidence, Effect } from '../finding.js';
+import { sortedOf } from '../sorted.js';
 import { repeatOf } from './repeated-run.js';
 import { type BiasRule, onClient } from './rule.js';
 import { figureOf, meanTokensOf } from './totals.js';
@@ -53,7 +54,7 @@ function hitsOf({ succeeded, timeline: { change } }: Evidence, meanTokens: numbe
 /** The requests whose prompt was new to this run. */
 function firstsOf(requests: readonly RequestRecord[]): RequestRecord[] {
   // Sorted hashes take a tenth of the memory of a set, so only those that repeat go into one.
-  const hashes = Float64Array.from(requests, ({ promptHash }) => promptHash ?? Number.NaN).sort();
+  const hashes = sortedOf(requests, ({ promptHash }) => promptHash);
   const repeated = new Set(hashes.filter((hash, i) => hash === hashes[i + 1]));
   const unseen = new Set(repeated);
   return requests.filter(({ promptHash = Number.NaN }) => !repeated.has(promptHash) || unseen.delete(promptHash));

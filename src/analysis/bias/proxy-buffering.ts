@@ -5,6 +5,7 @@ import type { ClientLoad } from '../../record/run.js';
 import type { Evidence } from '../evidence.js';
 import type { Claim, Confidence, Effect } from '../finding.js';
 import { ttftMsOf } from '../latency.js';
+import { sortedOf } from '../sorted.js';
 import { median } from '../statistics.js';
 import { bufferingOf, isBuffered, MIN_BURST } from './buffered.js';
 import { FULL } from './client-bottleneck.js';
@@ -65,6 +66,11 @@ function fromTotals({ metrics }: Evidence): Claim<BufferingFacts> | undefined {
   return claimOf('likely', { variant: 'totals', meanTokens, waitMs, itlMs }, [], 'invalid');
 }
 
+function burstGapMsOf(request: RequestRecord): number {
+  const { decodeMs, count, instant } = digestOf(request);
+  return decodeMs / (count - instant);
+}
+
 export const proxyBuffering: BiasRule<BufferingFacts> = (evidence) => {
   const { run, succeeded } = evidence;
   if (!succeeded.some(gapCountOf)) return fromTotals(evidence);
@@ -75,14 +81,14 @@ export const proxyBuffering: BiasRule<BufferingFacts> = (evidence) => {
     return undefined;
 
   const blocks = requests.filter((request) => bufferingOf(request) === 'blocks');
-  const waitMs = median(requests.map((request) => ttftMsOf(request) ?? 0));
+  const waitMs = median(sortedOf(requests, (request) => ttftMsOf(request) ?? 0));
   const facts: BufferingFacts =
     blocks.length >= requests.length / 2
       ? {
           variant: 'blocks',
           streams: streams.length,
           blockEvents: median(blocks.map((request) => digestOf(request).largestBurst)),
-          apartMs: median(blocks.map(digestOf).map(({ decodeMs, count, instant }) => decodeMs / (count - instant))),
+          apartMs: median(sortedOf(blocks, burstGapMsOf)),
         }
       : { variant: 'whole', streams: streams.length, events: median(requests.map(gapCountOf)) + 1, waitMs };
   // A client that is full or late makes such bursts by itself.
@@ -90,8 +96,8 @@ export const proxyBuffering: BiasRule<BufferingFacts> = (evidence) => {
   if (client && (client.busy >= FULL || client.meanLagMs >= heldMs / 4)) return undefined;
 
   // A stall before the first token would release the streams of one moment, and no others.
-  const firsts = requests.map(({ firstTokenMs = 0 }) => firstTokenMs);
-  const isOneMoment = firsts.every((atMs) => Math.abs(atMs - (firsts[0] as number)) <= WAKING_MS);
+  const firstMs = requests[0]?.firstTokenMs ?? 0;
+  const isOneMoment = requests.every(({ firstTokenMs = 0 }) => Math.abs(firstTokenMs - firstMs) <= WAKING_MS);
   if (isOneMoment && requests.length < streams.length) return undefined;
   const isSure = requests.length >= MIN_SURE && !isOneMoment;
   return claimOf(
