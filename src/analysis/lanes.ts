@@ -104,10 +104,13 @@ function laneOf(request: RequestRecord, setup: Setup, slow?: SlowRequest, nowMs?
 }
 
 /** The waits that a finding puts down to the server's queue, also those too short to make a request slow. */
-export function queueWaitsOf(analysis: Analysis): Map<RequestRecord, number> {
+export function queueWaitsOf(
+  analysis: Analysis,
+  isDrawn = (_request: RequestRecord) => true,
+): Map<RequestRecord, number> {
   const queued = new Set(
     analysis.findings.flatMap(({ cause, confidence, requests }) =>
-      QUEUE_CAUSES.includes(cause) && confidence !== 'possible' ? requests : [],
+      QUEUE_CAUSES.includes(cause) && confidence !== 'possible' ? requests.filter(isDrawn) : [],
     ),
   );
   const waits = analysis.struck.filter(

@@ -13,8 +13,8 @@ export type Memory = Record<'heap' | 'machine', { used: number; limit: number }>
 const USABLE_SHARE = 0.8;
 /** V8's limit includes its space for new objects, which cannot hold what lasts. */
 const NEW_SPACE_BYTES = 48 * 2 ** 20;
-/** What the analysis and the outputs add at their peak. A failure is read in its own words, and an unsent request is listed. */
-const REPORT_BYTES = { succeeded: 400, failed: 1500, unfinished: 400 };
+/** What the analysis and the outputs add at their peak, if every success is slow. A failure is read in its own words. */
+const REPORT_BYTES = { succeeded: 450, failed: 1500, unfinished: 400 };
 /** Asking takes some microseconds. */
 const ASK_EVERY_MS = 50;
 

@@ -17,6 +17,7 @@ import { inputTokensOf, type Outcome, outcomeOf, outputTokensOf } from '../recor
 import type { RequestRecord } from '../record/request.js';
 import type { Run } from '../record/run.js';
 import { type ConversationsReport, conversationsReport } from './conversations.js';
+import { slowFinderOf } from './slow-finder.js';
 import { type CapacityReport, capacityReportOf } from './sweep-json.js';
 import { errorOf } from './words/failure/frame.js';
 import { type WordedFinding, worded } from './words/worded.js';
@@ -144,8 +145,7 @@ function excessReport({ excessMs }: SlowRequest): Record<string, number> {
 
 export function requestReporter(analysis: Analysis): (request: RequestRecord) => RequestReport {
   const { failures, findings } = analysis;
-  const slow = new Map<RequestRecord, SlowRequest>();
-  for (const one of analysis.slow) slow.set(one.request, one);
+  const slowOf = slowFinderOf(analysis.slow);
   const causes = new Map<RequestRecord, string>();
   for (const { kind, cause, requests } of findings) {
     if (kind === 'failure') for (const request of requests) causes.set(request, cause);
@@ -155,7 +155,7 @@ export function requestReporter(analysis: Analysis): (request: RequestRecord) =>
     const outcome = outcomeOf(request);
     const neverSent = outcome === 'unfinished' && request.startMs === undefined;
     const failure = failed.get(request);
-    const late = slow.get(request);
+    const late = slowOf(request);
     return {
       id: request.id,
       line: request.line ?? null,

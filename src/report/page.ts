@@ -76,7 +76,11 @@ function pageRunOf(
   const rows = new Map(listed.measured.map((request, row) => [request, row]));
   const rank = (finding: Analysis['findings'][number]) => (isNote(finding) ? 100 : rankOf(finding));
   const findings = analysis.findings.toSorted((a, b) => rank(a) - rank(b));
-  const lanes = lanesOf(listed, nowMs, queueWaitsOf(analysis));
+  const lanes = lanesOf(
+    listed,
+    nowMs,
+    queueWaitsOf(analysis, (request) => rows.has(request)),
+  );
   const requests = pageRequestsOf(listed, listedStandings, rows, curveSteps);
   if (rows.size < measured.length) {
     requests.omitted.unshift(

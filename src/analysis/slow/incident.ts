@@ -9,7 +9,7 @@ import { NOISE_MS } from '../model/traffic.js';
 import { recheckOf } from '../recheck.js';
 import type { Sampled } from '../sampled/case.js';
 import { type GaugeFacts, gaugeFactsOf, type Queue } from '../sampled/queues.js';
-import { middleOf, type Range, rangeOf } from '../sorted.js';
+import { type Range, rangeOf, valueAt } from '../sorted.js';
 import type { Struck, Verdicts } from './verdicts.js';
 
 /** A client this late was short of processor time, and a server on the same machine may have been too. */
@@ -54,16 +54,24 @@ export interface Loss {
 
 export const extraMsOf = ({ excessMs }: Entry): number => PARTS.reduce((ms, part) => ms + excessMs[part], 0);
 
-/** `struck` is not empty, and is of one book. */
+/** `struck` is not empty, is of one book, and is in plan order. */
 export function incidentOf(struck: Struck[], evidence: SlowEvidence): Incident {
   const { book, request } = struck[0] as Struck;
+  // An overload strikes every request of a long run, so each has a place in an array and no entry in a map.
+  const own: Struck['request'][] = [];
+  const totalsMs = new Float64Array(struck.length);
+  for (const one of struck) {
+    if (own.at(-1) !== one.request) own.push(one.request);
+    (totalsMs[own.length - 1] as number) += one.lostMs;
+  }
+  const stride = Math.ceil(own.length / MAX_READ);
   const lostMs = new Map<Struck['request'], number>();
-  for (const one of struck) lostMs.set(one.request, (lostMs.get(one.request) ?? 0) + one.lostMs);
-  const stride = Math.ceil(lostMs.size / MAX_READ);
-  const entries = [...lostMs.keys()].flatMap((one, i) => (i % stride === 0 ? (book.entryOf(one) ?? []) : []));
+  for (let i = 0; i < own.length; i += stride) lostMs.set(own[i] as Struck['request'], totalsMs[i] as number);
+  const entries = [...lostMs.keys()].flatMap((one) => book.entryOf(one) ?? []);
   const { peers } = entries[0] as Entry;
-  const rechecks = [...lostMs.keys()].flatMap((one) => recheckOf(evidence, one) ?? []);
-  const medianLostMs = middleOf([...lostMs.values()], (ms) => ms) ?? 0;
+  const rechecks = own.flatMap((one) => recheckOf(evidence, one) ?? []);
+  const sortedMs = totalsMs.subarray(0, own.length).sort();
+  const medianLostMs = valueAt(sortedMs, 0.5) ?? 0;
   const span = spanOver(struck);
   const { requests, endMsOf } = book.traffic;
   const among = evidence.run.setup.watched
@@ -76,9 +84,9 @@ export function incidentOf(struck: Struck[], evidence: SlowEvidence): Incident {
     entries,
     ...span,
     loss: {
-      requests: lostMs.size,
+      requests: own.length,
       among,
-      lostMs: rangeOf([...lostMs.values()], (ms) => ms),
+      lostMs: [sortedMs[0] ?? 0, sortedMs.at(-1) ?? 0],
       medianLostMs,
       causeMs: entries.reduce((totalMs, entry) => totalMs + (lostMs.get(entry.request) ?? 0), 0),
       extraMs: entries.reduce((totalMs, entry) => totalMs + extraMsOf(entry), 0),

@@ -28,10 +28,14 @@ export interface QueueFacts {
   cache: 'spare' | 'unclear' | 'unseen';
 }
 
+/** An overload may strike a million requests, and this many show its load as well. */
+const MAX_LOAD_POINTS = 50_000;
+
 /** What was running and waiting as each request came. The cache's usage is the gauges', where they were read. */
 function loadOf({ struck, book: { traffic } }: Incident, kvUsage: number): Point[] {
+  const stride = Math.ceil(struck.length / MAX_LOAD_POINTS);
   return Array.from(
-    sortedOf(struck, ({ fromMs }) => fromMs),
+    sortedOf(struck, ({ fromMs }) => fromMs).filter((_, i) => i % stride === 0),
     (atMs) => ({ atMs, running: traffic.inFlightAt(atMs), kvUsage }),
   );
 }

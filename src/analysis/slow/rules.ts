@@ -112,7 +112,7 @@ function findingsOf(book: Book, struck: Struck[], evidence: SlowEvidence): Findi
           kind: 'slow',
           confidence: lacks ? 'possible' : claim.confidence,
           facts: { ...claim.facts, loss: incident.loss, lacks },
-          requests: [...new Set(own.map(({ request }) => request))],
+          requests: own.map(({ request }) => request).filter((request, i, all) => request !== all[i - 1]),
           span: { fromMs: incident.fromMs, toMs: incident.toMs },
         };
       });

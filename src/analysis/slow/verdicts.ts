@@ -71,6 +71,31 @@ export function wasRead(request: RequestRecord, { setup }: Book): boolean {
   return Boolean(textChars || reasoningChars || setup.watched);
 }
 
+/** Written out, since V8 gives each spread copy a shape of its own, which triples the memory of an overloaded run. */
+function struckBy(
+  delay: Delay,
+  request: RequestRecord,
+  book: Book,
+  cause: SlowCause,
+): Record<keyof Struck, unknown> & Struck {
+  const { holder, part, lostMs, fromMs, toMs, source, by, openStreams, pausedStreams } = delay;
+  return {
+    holder,
+    part,
+    lostMs,
+    fromMs,
+    toMs,
+    source,
+    by,
+    openStreams,
+    pausedStreams,
+    request,
+    book,
+    cause,
+    isMinded: false,
+  };
+}
+
 function struckOf({ request, delays }: Entry, book: Book): Struck[] {
   const struck: Struck[] = [];
   for (const delay of delays.toSorted((a, b) => b.lostMs - a.lostMs)) {
@@ -78,7 +103,7 @@ function struckOf({ request, delays }: Entry, book: Book): Struck[] {
     const mayLoop = delay.holder === 'length' && request.finishReason === 'length' && !wasRead(request, book);
     const cause = CAUSES[mayLoop ? 'loop' : delay.holder];
     const same = struck.find((one) => one.holder === delay.holder && one.part === delay.part);
-    if (!same) struck.push({ ...delay, request, book, cause, isMinded: false });
+    if (!same) struck.push(struckBy(delay, request, book, cause));
     else {
       same.lostMs += delay.lostMs;
       same.by &&= [...new Set([...same.by, ...(delay.by ?? [])])];
