@@ -145,6 +145,11 @@ test('overlong prompts are one finding in a test, and a burst each for an app', 
   expect(ofApp(sent)[0].actions).toMatchObject([{ on: 'server' }]);
 });
 
+test('a server that keeps failing gets at most eight findings, which hold every failure', () => {
+  const findings = failuresOf([...traffic(MINUTE), ...times(50, (i) => refused(1500 + i * 1000))]);
+  expect([findings.length, findings.flatMap(({ requests }) => requests).length]).toEqual([8, 50]);
+});
+
 test('a log gives a finding for each death and each burst of errors', () => {
   const life = (minute, text) =>
     [{ kind: 'starting' }, { kind: 'ready' }, { kind: 'exception', text }, { kind: 'engine-dead' }].map((event, i) => ({

@@ -1,4 +1,5 @@
 // When the server was there, by its answers and by the readings of its metrics.
+import { episodesOf, spanOver } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
 import type { Span } from '../finding.js';
 import { countUpTo } from '../sorted.js';
@@ -68,5 +69,8 @@ export function outagesOf(candidates: Failure[], anchors: Failure[], evidence: E
     const outage = outages.get(countUpTo(starts, endOf(failure)));
     if (outage && endOf(failure) >= outage.fromMs) outage.failures.push(failure);
   }
-  return [...outages].sort(([a], [b]) => a - b).map(([, { failures }]) => failures);
+  // Of a server that keeps failing, the nearest outages are told together.
+  const each = [...outages.values()].map(({ failures }) => failures);
+  const spanOf = (failures: Failure[]): Span => spanOver(failures.map(timeOf));
+  return episodesOf(each, spanOf, { quietMs: 0 }).map((joined) => joined.flat());
 }
