@@ -9,13 +9,14 @@ import { backlogsOf } from './backlogs.js';
 import { coldOf } from './cold.js';
 import type { Delay, Entry, Peers } from './entry.js';
 import { freezesOf } from './freezes.js';
+import type { Scenes } from './holders.js';
 import { dueTokensOf, type Norm, normFinderOf, runawayOf } from './lengths.js';
 import { paceReaderOf, SLOWER_TIMES } from './pace.js';
 import { pauseReaderOf } from './pauses.js';
 import { promptsOf } from './prompts.js';
 import type { Replica } from './replica.js';
 import { overdueOf } from './unanswered.js';
-import { type Scenes, waitReaderOf } from './waits.js';
+import { waitReaderOf } from './waits.js';
 
 export interface Book extends Replica, Scenes {
   /** Absent for a request that has shown no token, unless it is overdue. */
