@@ -10,8 +10,8 @@ import type { LatencyMetric } from '../record/run.js';
 import type { Panels } from './panels.js';
 
 /**
- * `slow` is a success that was slower than its peers. `slowed` is one that kept up with them, but that a finding names:
- * a queue or a cold start can hold up all alike. Only a live page has `running` ones.
+ * `slow` is a success that was slower than its peers. `slowed` is one that lost too little for that, but that a
+ * finding names. Only a live page has `running` ones.
  */
 export const STATES = ['succeeded', 'slowed', 'slow', 'failed', 'unfinished', 'running'] as const;
 export type State = (typeof STATES)[number];

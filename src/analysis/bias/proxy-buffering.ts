@@ -23,6 +23,8 @@ export const MIN_SHARE = 0.25;
 const MIN_SURE = 3;
 /** A client in Python takes under this to parse an event that has already arrived. */
 const PARSE_MS = 0.25;
+/** Blocks that fill faster than this for each event did not wait for an engine: their reader fell behind. */
+const MIN_STEP_MS = 1;
 /** A pause of this length can gather a block by itself. */
 const LONG_PAUSE_MS = 100;
 /** A client reads what piled up within this long of waking. */
@@ -91,6 +93,7 @@ export const proxyBuffering: BiasRule<BufferingFacts> = (evidence) => {
           apartMs: median(sortedOf(blocks, burstGapMsOf)),
         }
       : { variant: 'whole', streams: streams.length, events: median(requests.map(gapCountOf)) + 1, waitMs };
+  if (facts.variant === 'blocks' && facts.apartMs < MIN_STEP_MS * facts.blockEvents) return undefined;
   // A client that is full or late makes such bursts by itself.
   const heldMs = facts.variant === 'blocks' ? facts.apartMs : waitMs;
   if (client && (client.busy >= FULL || client.meanLagMs >= heldMs / 4)) return undefined;

@@ -10,7 +10,7 @@ import { isStill } from '../sampled/queues.js';
 import { countUntil, sortedOf } from '../sorted.js';
 import type { Point } from '../timeline.js';
 import { lengthMsOf, overlapMs } from './entry.js';
-import type { Prompts } from './prompts.js';
+import { MAX_HOLDERS, type Prompts } from './prompts.js';
 import type { Replica } from './replica.js';
 
 /** A shorter silence is a garbage collection, or a busy machine. */
@@ -67,6 +67,19 @@ function silencesOf({ streams, firstsMs, endsMs }: Traffic, gaps: Gap[]): Span[]
   return silences;
 }
 
+/** Streams that began together also stall together if each stalls at one point of its own answer, as later ones then do. */
+function recursByItself(gap: Gap, gaps: Gap[]): boolean {
+  const offsetMsOf = ({ stream, fromMs }: Gap): number => fromMs - firstMsOf(stream);
+  const isAlike = (other: Gap): boolean =>
+    Math.abs(offsetMsOf(other) - offsetMsOf(gap)) + Math.abs(lengthMsOf(other) - lengthMsOf(gap)) < NOISE_MS;
+  const [before, after] = [
+    countUntil(gaps, ({ fromMs }) => fromMs > gap.fromMs - NOISE_MS),
+    countUntil(gaps, ({ fromMs }) => fromMs > gap.fromMs + NOISE_MS),
+  ];
+  const others = [...gaps.slice(Math.max(0, before - MAX_HOLDERS), before), ...gaps.slice(after, after + MAX_HOLDERS)];
+  return gap.resumed && others.filter(isAlike).length > 1;
+}
+
 /** In order of time. */
 export function freezesOf({ traffic, model, witnesses, server }: Replica, prompts: Prompts): Freeze[] {
   const gaps = traffic.streams.flatMap((stream) => gapsOf(stream, traffic)).sort((a, b) => a.fromMs - b.fromMs);
@@ -99,7 +112,8 @@ export function freezesOf({ traffic, model, witnesses, server }: Replica, prompt
     // One stream alone may have stalled by itself, unless those that came after it got no token either.
     const hasCompany =
       stopped.length > 1 || (!resumed && traffic.inFlightAt(toMs - NOISE_MS) > traffic.openAt(toMs - NOISE_MS));
-    return !wentOn && (still.length > 0 || hasCompany) ? [{ ...span, resumed, streams: stopped.length, still }] : [];
+    const isShown = still.length > 0 || (hasCompany && !stopped.every((gap) => recursByItself(gap, gaps)));
+    return !wentOn && isShown ? [{ ...span, resumed, streams: stopped.length, still }] : [];
   });
 }
 

@@ -96,6 +96,12 @@ describe('a fault that strikes most of a run', () => {
     expect(finding.facts.backlog.servedPerSecond).toBeCloseTo(9, 0);
   });
 
+  test('stalls at one point of every answer, which streams that began together meet together', () => {
+    const startMsOf = (i) => 9000 * Math.floor(i / 4);
+    const shapes = many(16, (i) => ({ startMs: startMsOf(i), silences: [[startMsOf(i) + 300, 2000]] }));
+    expect(causesOf(syntheticRun(shapes))).toEqual(['stream-stall']);
+  });
+
   test('stalls in four of five streams', () => {
     const shapes = many(30, (i) => (i % 5 === 0 ? {} : { silences: [[9000 * i + 500, 2000]] }));
     expect(
