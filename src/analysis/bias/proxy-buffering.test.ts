@@ -54,6 +54,10 @@ test.each([
   ['a stall in mid-stream', (i) => streamOf(i, [...singles(5), 35])],
   ['a stall before one first token', (i) => streamOf(i, i === 3 ? [40] : singles(40))],
   ['a late start that catches up', (i) => streamOf(i, [12, ...singles(28)])],
+  [
+    'blocks that follow each other faster than an engine could fill them',
+    (i) => ({ ...streamOf(i, [19, 19, 19]), gapsMs: streamOf(i, [19, 19, 19]).gapsMs.map((ms) => Math.min(ms, 6)) }),
+  ],
   ['an unstreamed answer', (i) => ({ ...streamOf(i, [40]), gapsMs: undefined, unstreamed: true })],
   ['a cached answer that comes at once', (i) => ({ ...streamOf(i, [40]), firstTokenMs: i * 5000 + 3 })],
   [
