@@ -36,7 +36,7 @@ test('a circle is found through every form of import, and two ways to one file a
   expect(circlesAmong(new Map(Object.entries(sources)))).toEqual(['a > deep/b > c > d > a']);
 });
 
-test('no files in src/, outside analysis/, import each other in a circle', () => {
+test('no files in src/ import each other in a circle', () => {
   const paths = readdirSync(SRC, { recursive: true, encoding: 'utf8' }).filter((path) =>
     /(?<!\.test)\.tsx?$/.test(path),
   );
@@ -44,5 +44,5 @@ test('no files in src/, outside analysis/, import each other in a circle', () =>
     paths.map((path) => [path.replaceAll('\\', '/').replace(/\.tsx?$/, ''), readFileSync(`${SRC}/${path}`, 'utf8')]),
   );
   expect(sources.size).toBeGreaterThan(100);
-  expect(circlesAmong(sources).filter((circle) => !circle.startsWith('analysis/'))).toEqual([]);
+  expect(circlesAmong(sources)).toEqual([]);
 });

@@ -6,7 +6,7 @@ import { DIALECTS } from '../src/dialects/index.js';
 const SRC = fileURLToPath(new URL('../src', import.meta.url));
 
 /** The record lists the kinds, and the flags list the backends of vLLM's benchmark, which are named after servers. */
-const MAY_NAME = /^(?:dialects\/|server\/|analysis\/|record\/(?:run|shape)\.ts$|flags\/bench\/unsupported\.ts$)/;
+const MAY_NAME = /^(?:dialects\/|server\/|record\/(?:run|shape)\.ts$|flags\/bench\/unsupported\.ts$)/;
 
 const KINDS = DIALECTS.map(({ kind }) => kind?.replace('.', '\\.')).join('|');
 /** A kind as a string, or as the key of a table. */

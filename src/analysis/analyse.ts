@@ -18,15 +18,7 @@ export interface Analysis extends Evidence {
 }
 
 export function analyse(run: Run, earlierRuns?: readonly Run[]): Analysis {
-  return analysisOf({ ...evidenceOf(run), earlierRuns });
-}
-
-/** Each run is also compared with those before it. */
-export function analyseInOrder(runs: readonly Run[]): Analysis[] {
-  return runs.map((run, i) => analyse(run, runs.slice(0, i)));
-}
-
-function analysisOf({ earlierRuns, ...evidence }: Evidence): Analysis {
+  const evidence = evidenceOf(run);
   const failures = failureFindings(evidence);
   const findings = [...failures, ...slowFindings(evidence, failures)];
   findings.push(...biasFindings({ ...evidence, earlierRuns }, findings));
@@ -37,4 +29,9 @@ function analysisOf({ earlierRuns, ...evidence }: Evidence): Analysis {
     trust: trustOf(evidence, findings),
     estimates: estimatesOf(evidence),
   };
+}
+
+/** Each run is also compared with those before it. */
+export function analyseInOrder(runs: readonly Run[]): Analysis[] {
+  return runs.map((run, i) => analyse(run, runs.slice(0, i)));
 }

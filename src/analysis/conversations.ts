@@ -1,9 +1,10 @@
 // What a multi-turn run adds to the analysis: figures for each turn, and the turns that a failure left unsent.
 import { inputTokensOf, outcomeOf, outputTokensOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
-import type { Counts } from './counts.js';
+import { type Counts, countsOf } from './counts.js';
 import type { Evidence } from './evidence.js';
 import { tpotMsOf, ttftMsOf } from './latency.js';
+import { groupBy } from './sorted.js';
 import { mean, percentile, sum } from './statistics.js';
 
 type Spread = Record<'mean' | 'median' | 'p99', number>;
@@ -21,12 +22,8 @@ export interface TurnFigures {
 }
 
 function groupsOf(requests: readonly RequestRecord[], key: 'turn' | 'conversation'): Map<number, RequestRecord[]> {
-  const groups = new Map<number, RequestRecord[]>();
-  for (const request of requests) {
-    const value = request[key];
-    if (value !== undefined && !groups.get(value)?.push(request)) groups.set(value, [request]);
-  }
-  return groups;
+  const own = requests.filter((request) => request[key] !== undefined);
+  return groupBy(own, (request) => request[key] as number);
 }
 
 const meanOf = (values: number[]): number | undefined => (values.length > 0 ? mean(values) : undefined);
@@ -41,13 +38,13 @@ export function turnFiguresOf({ measured, succeeded }: Evidence): TurnFigures[] 
   const tellsCache = succeeded.some(({ usage }) => usage?.cachedTokens !== undefined);
   const figures = [...groupsOf(measured, 'turn')].map(([turn, requests]) => {
     const good = requests.filter((request) => outcomeOf(request) === 'succeeded');
-    const failed = requests.filter((request) => outcomeOf(request) === 'failed').length;
+
     const read = (of: (request: RequestRecord) => number | undefined): number[] => good.flatMap((one) => of(one) ?? []);
     const inputs = read(inputTokensOf);
-    const planned = requests.length;
+
     return {
       turn,
-      counts: { planned, succeeded: good.length, failed, unfinished: planned - good.length - failed },
+      counts: countsOf(requests),
       inputTokens: meanOf(inputs),
       outputTokens: meanOf(read(outputTokensOf)),
       cachedShare:
@@ -100,8 +97,7 @@ export function openingsOf(evidence: Evidence): Evidence {
   const { metrics, timeline } = evidence;
   const measured = evidence.measured.filter(({ turn = 1 }) => turn === 1);
   const succeeded = evidence.succeeded.filter(({ turn = 1 }) => turn === 1);
-  const failed = measured.filter((request) => outcomeOf(request) === 'failed').length;
-  const planned = measured.length;
+
   const inputOf = (requests: RequestRecord[]): number => sum(requests.map((one) => inputTokensOf(one) ?? 0));
   const laterTokens = inputOf(evidence.succeeded) - inputOf(succeeded);
   const historyTokens = sum(
@@ -124,7 +120,7 @@ export function openingsOf(evidence: Evidence): Evidence {
     ...evidence,
     measured,
     succeeded,
-    counts: { planned, succeeded: succeeded.length, failed, unfinished: planned - succeeded.length - failed },
+    counts: countsOf(measured),
     metrics: {
       ...metrics,
       completed: succeeded.length,

@@ -13,16 +13,19 @@ export interface Counts {
 /** `null` where the evidence does not give the count. */
 export type KnownCounts = Record<keyof Counts, number | null>;
 
+export function countsOf(requests: readonly RequestRecord[]): Counts {
+  const counts = { planned: requests.length, succeeded: 0, failed: 0, unfinished: 0 };
+  for (const request of requests) counts[outcomeOf(request)]++;
+  return counts;
+}
+
 export function knownCountsOf(run: Run, measured: RequestRecord[]): KnownCounts {
-  const countOf = (outcome: string): number => measured.filter((request) => outcomeOf(request) === outcome).length;
   const { reported = {}, setup } = run;
   const { metrics = {} } = reported;
   const claimed = reported.succeeded ?? metrics.completed;
   // Arrays that were cut short hold fewer requests than the tool counted.
-  if (hasFullAccount(run) || (measured.length > 0 && measured.length >= Math.max(claimed ?? 0, setup.planned ?? 0))) {
-    const [succeeded, failed] = [countOf('succeeded'), countOf('failed')];
-    return { planned: measured.length, succeeded, failed, unfinished: measured.length - succeeded - failed };
-  }
+  if (hasFullAccount(run) || (measured.length > 0 && measured.length >= Math.max(claimed ?? 0, setup.planned ?? 0)))
+    return countsOf(measured);
   if (claimed === undefined) {
     const planned = setup.planned ?? null;
     return reported.initialTestFailed

@@ -1,5 +1,6 @@
 // Sorts things that took time into episodes, so that a finding tells of one incident.
 import type { Span } from './finding.js';
+import { countUntil } from './sorted.js';
 
 /** A cause that strikes again after this long is a new incident. */
 export const QUIET_MS = 30_000;
@@ -7,7 +8,7 @@ export const QUIET_MS = 30_000;
 const MOST_EPISODES = 8;
 
 /**
- * The items in order of their start, split wherever none was under way for `quietMs` or a moment of `breaksMs` passed.
+ * The items in order of their start, split wherever none was under way for `quietMs` or one of the rising `breaksMs` passed.
  * Of too many episodes the nearest neighbours are joined. The latest never is, since a watch is still following it.
  */
 export function episodesOf<T>(
@@ -20,7 +21,7 @@ export function episodesOf<T>(
   let untilMs = -Infinity;
   timed.forEach(({ span: { fromMs, toMs } }, at) => {
     const beforeMs = timed[at - 1]?.span.fromMs ?? Infinity;
-    const isBroken = breaksMs.some((ms) => ms > beforeMs && ms <= fromMs);
+    const isBroken = (breaksMs[countUntil(breaksMs, (ms) => ms > beforeMs)] ?? Infinity) <= fromMs;
     if (at === 0 || isBroken) cuts.push({ at, gapMs: Number.MAX_VALUE });
     else if (fromMs - untilMs >= quietMs) cuts.push({ at, gapMs: fromMs - untilMs });
     untilMs = Math.max(untilMs, toMs);

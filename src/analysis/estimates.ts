@@ -4,16 +4,9 @@ import { gapCountOf } from '../record/outcome.js';
 import type { LatencyMetric } from '../record/run.js';
 import type { Evidence } from './evidence.js';
 import { BATCHES, type Batched, batchedOf, type Interval, intervalsOf, MIN_REQUESTS } from './intervals.js';
-import {
-  describe,
-  LATENCY_METRICS,
-  latenciesOf,
-  type Metrics,
-  READINGS,
-  sampleOf,
-  selectedPercentilesOf,
-} from './metrics.js';
+import { describe, LATENCY_METRICS, latenciesOf, type Metrics, READINGS, selectedPercentilesOf } from './metrics.js';
 import { isPaced } from './send-delays.js';
+import { sampleOf } from './sorted.js';
 import { type SteadyState, steadyStateOf } from './steady-state.js';
 import { talliedOf } from './tallied.js';
 

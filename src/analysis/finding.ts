@@ -110,3 +110,8 @@ export function spanOf({ span, requests }: Pick<Claim, 'span' | 'requests'>): Sp
   }
   return fromMs <= toMs ? { fromMs, toMs } : undefined;
 }
+
+/** A finding with no request in view, before it is given its kind. */
+export type Case<Facts> = Omit<Finding<Facts>, 'kind' | 'requests'>;
+
+export const causesIf = (holds: unknown, ...causes: CauseId[]): CauseId[] => (holds ? causes : []);

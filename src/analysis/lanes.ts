@@ -6,6 +6,7 @@ import type { Setup } from '../record/run.js';
 import type { Analysis } from './analyse.js';
 import type { Evidence } from './evidence.js';
 import { lastTokenMsOf } from './latency.js';
+import { isPaced } from './send-delays.js';
 import type { SlowRequest } from './slow/slow-request.js';
 
 /** No token tells the phases apart in `silent`, where none has come, or in `whole`, where the answer came at once. */
@@ -51,8 +52,8 @@ function laneOf(request: RequestRecord, setup: Setup, slow?: SlowRequest, nowMs?
   const cameWhole = gapCountOf(request) === 0 && (outputTokensOf(request) > 1 || request.unstreamed === true);
   const outcome = outcomeOf(request);
   const isRunning = nowMs !== undefined && endMs === undefined;
-  const isPaced = Number.isFinite(setup.requestRate) || setup.rampUp !== undefined;
-  const fromMs = isPaced ? Math.min(dueMs ?? startMs, startMs) : startMs;
+
+  const fromMs = isPaced(setup) ? Math.min(dueMs ?? startMs, startMs) : startMs;
   const toMs = endMs ?? nowMs ?? lastTokenMs ?? startMs;
   const loopMs = (firstTokenMs ?? Infinity) + (isLooping && loop ? loop.fromMs : Infinity);
   const spans: number[] = [];

@@ -8,6 +8,7 @@ import type { RequestRecord } from '../record/request.js';
 import type { LatencyMetric, Run, Setup } from '../record/run.js';
 import { e2elMsOf, lastTokenMsOf, tpotMsOf, ttftMsOf } from './latency.js';
 import { peakConcurrency, peakTokensPerSecond } from './peaks.js';
+import { sampleOf } from './sorted.js';
 import { mean, percentilesInPlace, standardDeviation } from './statistics.js';
 import { type Tallied, talliedOf } from './tallied.js';
 
@@ -138,16 +139,6 @@ export function latenciesOf(
 ): Float32Array | Float64Array {
   if (metric === 'itl') return pooledGapsMs(succeeded);
   return sampleOf(metric === 'ttft' ? firstTokenWitnessesOf(succeeded, setup) : succeeded, READINGS[metric]);
-}
-
-export function sampleOf(requests: RequestRecord[], read: Reading): Float64Array {
-  const sample = new Float64Array(requests.length);
-  let count = 0;
-  for (const request of requests) {
-    const value = read(request);
-    if (value !== undefined) sample[count++] = value;
-  }
-  return sample.subarray(0, count);
 }
 
 /** A percentile of the gaps of a run's successes. */

@@ -26,7 +26,12 @@ test.each<[Partial<RequestRecord>, object, string | undefined]>([
   [{ status: 429, errorBody: '' }, {}, undefined],
 ])('a request that lost 800 of its 1,000 ms, resent as %j with %j: %s', (alone, excessMs, verdict) => {
   const run = { setup: {}, server: {}, requests: [request, { ...request, phase: 'recheck' as const, ...alone }] };
-  expect(recheckOf({ run, slow: [{ request, extraMs: 800, excessMs }] }, request)).toBe(verdict);
+  expect(
+    recheckOf(
+      { run, slow: [{ request, extraMs: 800, excessMs: { prefill: 0, client_wait: 0, ...excessMs } }] },
+      request,
+    ),
+  ).toBe(verdict);
 });
 
 test('the sample is bounded, covers a rare cause, and leaves out what the server has explained', () => {

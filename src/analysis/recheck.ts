@@ -2,29 +2,19 @@
 import { outcomeOf } from '../record/outcome.js';
 import type { RequestRecord } from '../record/request.js';
 import type { Run } from '../record/run.js';
+import type { Evidence } from './evidence.js';
+import type { SlowRequest } from './slow/slow-request.js';
 
 export type Recheck = 'fails-alone' | 'slow-alone' | 'passes-alone';
 
-interface Slow {
-  request: RequestRecord;
-  extraMs: number;
-  excessMs: { prefill?: number; client_wait?: number };
-}
+const rechecksByEvidence = new WeakMap<Evidence, Map<number, { alone: RequestRecord; slow?: SlowRequest }>>();
 
-/** `Evidence` is enough to judge a failure. A slow request needs the `Analysis`. */
-interface Rechecked {
-  run: Run;
-  slow?: readonly Slow[];
-}
-
-const rechecksByEvidence = new WeakMap<Rechecked, Map<number, { alone: RequestRecord; slow?: Slow }>>();
-
-function rechecksOf(evidence: Rechecked) {
+function rechecksOf(evidence: Evidence) {
   let rechecks = rechecksByEvidence.get(evidence);
   if (rechecks) return rechecks;
   const resent = evidence.run.requests.filter(({ phase }) => phase === 'recheck');
   rechecks = new Map(resent.map((alone) => [alone.index, { alone }]));
-  for (const slow of evidence.slow ?? []) {
+  for (const slow of evidence.slow) {
     const recheck = rechecks.get(slow.request.index);
     if (recheck) recheck.slow = slow;
   }
@@ -41,14 +31,14 @@ function saysNothing({ status, transportError, errorBody = '' }: RequestRecord):
 const tookMs = ({ startMs = Number.NaN, endMs = Number.NaN }: RequestRecord): number => endMs - startMs;
 
 /** The first sending left the prompt in the prefix cache, which hides a slow prefill. */
-function cacheMayHide({ request, extraMs, excessMs }: Slow, alone: RequestRecord, { server }: Run): boolean {
-  if ((excessMs.prefill ?? 0) < extraMs / 2 || server.prefixCaching === false) return false;
+function cacheMayHide({ request, extraMs, excessMs }: SlowRequest, alone: RequestRecord, { server }: Run): boolean {
+  if (excessMs.prefill < extraMs / 2 || server.prefixCaching === false) return false;
   const cached = alone.usage?.cachedTokens;
   return cached === undefined || cached > (request.usage?.cachedTokens ?? 0);
 }
 
 /** Nothing when the request was not resent, or when its recheck cannot tell. */
-export function recheckOf(evidence: Rechecked, request: RequestRecord): Recheck | undefined {
+export function recheckOf(evidence: Evidence, request: RequestRecord): Recheck | undefined {
   const recheck = request.phase === 'measured' ? rechecksOf(evidence).get(request.index) : undefined;
   if (!recheck) return undefined;
   const { alone, slow } = recheck;
@@ -56,7 +46,7 @@ export function recheckOf(evidence: Rechecked, request: RequestRecord): Recheck 
   if (outcome === 'failed') return saysNothing(alone) ? undefined : 'fails-alone';
   if (slow) {
     // Slow alone: it kept at least half of the time that it had lost after leaving the client.
-    const lostMs = slow.extraMs - (slow.excessMs.client_wait ?? 0);
+    const lostMs = slow.extraMs - slow.excessMs.client_wait;
     if (lostMs >= slow.extraMs / 2 && tookMs(alone) >= tookMs(request) - lostMs / 2) return 'slow-alone';
     if (cacheMayHide(slow, alone, evidence.run)) return undefined;
   }

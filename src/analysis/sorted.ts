@@ -1,4 +1,4 @@
-// Searches in sorted values.
+// Reading values from a list of items: in groups, sorted, and searched.
 
 /** How many of the sorted items come before the first that passes `isPast`. */
 export function countUntil<T>(sorted: ArrayLike<T>, isPast: (item: T) => boolean): number {
@@ -23,15 +23,25 @@ export function countUpTo(values: Float64Array, limit: number): number {
   return low;
 }
 
-/** What `read` gives for each item, rising. Items that give nothing are left out. */
-export function sortedOf<T>(items: readonly T[], read: (item: T) => number | undefined): Float64Array {
+/** What `read` gives for each item. Items that give nothing are left out. */
+export function sampleOf<T>(items: readonly T[], read: (item: T) => number | undefined): Float64Array {
   const values = new Float64Array(items.length);
   let count = 0;
   for (const item of items) {
     const value = read(item);
     if (value !== undefined) values[count++] = value;
   }
-  return values.subarray(0, count).sort();
+  return values.subarray(0, count);
+}
+
+export function sortedOf<T>(items: readonly T[], read: (item: T) => number | undefined): Float64Array {
+  return sampleOf(items, read).sort();
+}
+
+/** Counts the items that have begun and not yet ended at a moment. */
+export function counterOf<T>(items: readonly T[], fromMsOf: (item: T) => number, toMsOf: (item: T) => number) {
+  const [fromsMs, tosMs] = [sortedOf(items, fromMsOf), sortedOf(items, toMsOf)];
+  return (atMs: number): number => countUpTo(fromsMs, atMs) - countUpTo(tosMs, atMs);
 }
 
 /** A value that occurs, never a blend of two: between a healthy and a slow request there is no typical one. */
@@ -58,4 +68,17 @@ export type Range = [low: number, high: number];
 export function rangeOf<T>(items: readonly T[], read: (item: T) => number | undefined): Range {
   const values = sortedOf(items, read);
   return [values[0] ?? 0, values.at(-1) ?? 0];
+}
+
+export function rangeOver<T>(items: readonly T[], read: (item: T) => number | undefined): Range | undefined {
+  return items.some((item) => read(item) !== undefined) ? rangeOf(items, read) : undefined;
+}
+
+export function groupBy<T, K>(items: readonly T[], keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
 }

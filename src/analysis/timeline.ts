@@ -1,6 +1,7 @@
 // The server's samples as series over time. What the server did not say is absent, never 0.
 import type { ServerSample } from '../record/sample.js';
 import { addGrowth, growthOf, hasReset, noTotals, type Totals } from './counter-change.js';
+import { countUntil, groupBy } from './sorted.js';
 import { median } from './statistics.js';
 
 export interface Point {
@@ -140,16 +141,6 @@ function sumOf(parts: Point[], engines: number): Point {
   return total;
 }
 
-function groupBy<T, K>(items: readonly T[], keyOf: (item: T) => K): Map<K, T[]> {
-  const groups = new Map<K, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups;
-}
-
 function byTime(a: { atMs: number }, b: { atMs: number }): number {
   return a.atMs - b.atMs;
 }
@@ -213,18 +204,14 @@ export function timelineOf(samples: readonly ServerSample[] = []): Timeline {
 
 /** The index of the first point at or after `atMs`. */
 export function pointIndexAt(points: readonly Point[], atMs: number): number {
-  let low = 0;
-  for (let high = points.length; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if ((points[middle] as Point).atMs < atMs) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return countUntil(points, (point) => point.atMs >= atMs);
 }
 
 /** The points from `fromMs` to `toMs`, both included, of a timeline or of one of its engines. */
 export function pointsBetween({ points }: { points: readonly Point[] }, fromMs: number, toMs: number): Point[] {
-  let end = pointIndexAt(points, toMs);
-  while (points[end]?.atMs === toMs) end++;
+  const end = countUntil(points, ({ atMs }) => atMs > toMs);
   return points.slice(pointIndexAt(points, fromMs), end);
 }
+
+/** The requests that the server held. */
+export const heldAt = ({ running = 0, waiting = 0 }: Point): number => running + waiting;

@@ -1,4 +1,5 @@
 import { isPooling } from '../record/pooling.js';
+import { figureOf } from './bias/totals.js';
 import type { Evidence } from './evidence.js';
 import { type CauseId, type Effect, FIGURES, type Figure, type Finding } from './finding.js';
 import { firstTokenWitnessesOf } from './metrics.js';
@@ -53,14 +54,13 @@ const OVER_THE_CAP = 1.1;
 
 /** Whether a figure cannot be true, whatever made it so. */
 function impossibilityOf(figure: Figure, { run, metrics }: Evidence): Ground | undefined {
-  const read = (key: string): number => metrics[key] ?? Number.NaN;
   if (figure === 'throughput') {
-    const inFlight = ((read('request_throughput') - 0.005) * read('mean_e2el_ms')) / 1000;
+    const inFlight = ((figureOf(metrics, 'request_throughput') - 0.005) * figureOf(metrics, 'mean_e2el_ms')) / 1000;
     return inFlight > OVER_THE_CAP * (run.setup.maxConcurrency || Infinity) ? 'over-the-cap' : undefined;
   }
   // Speculation leaves most gaps at 0 and their mean right.
   const statistics = figure === 'itl' ? ['mean'] : ['mean', 'median'];
-  return statistics.some((name) => read(`${name}_${figure}_ms`) < LEAST_TOKEN_MS) ? 'too-fast' : undefined;
+  return statistics.some((name) => figureOf(metrics, `${name}_${figure}_ms`) < LEAST_TOKEN_MS) ? 'too-fast' : undefined;
 }
 
 function trustIn(figure: Figure, evidence: Evidence, findings: readonly Finding[]): Trust {

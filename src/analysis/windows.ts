@@ -1,6 +1,7 @@
 // What a server's totals did in a sliding window, and the percentiles that follow from it.
 import type { Histogram, ServerSample } from '../record/sample.js';
 import { addGrowth, hasReset, noTotals, type Totals } from './counter-change.js';
+import { groupBy } from './sorted.js';
 
 /**
  * Prometheus's `histogram_quantile`: linear inside the bucket that holds the rank, from 0 in the first bucket, and the
@@ -26,13 +27,12 @@ export function windowsOf(
   endsMs: readonly number[],
   windowMs: number,
 ): (Totals | undefined)[] {
-  const engines = new Map<string | undefined, ServerSample[]>();
-  for (const sample of [...samples].sort((a, b) => a.atMs - b.atMs)) {
-    if (sample.missed !== undefined || !(sample.counters || sample.histograms)) continue;
-    if (!engines.get(sample.engine)?.push(sample)) engines.set(sample.engine, [sample]);
-  }
+  const counted = samples.filter(
+    ({ missed, counters, histograms }) => missed === undefined && (counters || histograms),
+  );
+  counted.sort((a, b) => a.atMs - b.atMs);
   const windows: (Totals | undefined)[] = endsMs.map(() => undefined);
-  for (const own of engines.values()) {
+  for (const own of groupBy(counted, ({ engine }) => engine).values()) {
     const at = (index: number) => own[index] as ServerSample;
     const resets = own.flatMap((sample, i) => (i > 0 && hasReset(at(i - 1), sample) ? [i] : []));
     let [first, end] = [0, 0];

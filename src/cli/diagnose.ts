@@ -1,4 +1,3 @@
-import { plural } from '../analysis/phrases.js';
 import { InputError } from '../errors/errors.js';
 import { parseFlags } from '../flags/parse.js';
 import { grouped } from '../flags/table.js';
@@ -6,6 +5,7 @@ import { SWITCH, text } from '../flags/values.js';
 import type { FileContents } from '../importers/read.js';
 import { diagnose } from '../jobs/diagnose.js';
 import { saveOutputs } from '../jobs/files/outputs.js';
+import { plural } from '../report/words/phrases.js';
 import { READING_HOOKS } from './reading.js';
 import { say } from './say.js';
 import { showReport } from './show.js';

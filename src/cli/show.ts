@@ -1,7 +1,6 @@
 import type { Analysis } from '../analysis/analyse.js';
 import { seriesSpreadOf } from '../analysis/compare/series.js';
 import { FIGURES, type Figure } from '../analysis/finding.js';
-import { list, plural, whole } from '../analysis/phrases.js';
 import { sweepOf } from '../analysis/sweep/sweep.js';
 import { isDoubted } from '../analysis/trust.js';
 import { hasFullAccount } from '../record/holds.js';
@@ -12,6 +11,7 @@ import { renderReported, renderSummary } from '../report/summary.js';
 import { renderSweep } from '../report/sweep-terminal.js';
 import { renderFindings, type Screen } from '../report/terminal.js';
 import { FIGURE_NAMES } from '../report/verdicts.js';
+import { list, plural, whole } from '../report/words/phrases.js';
 import { worded } from '../report/words/worded.js';
 import { printable } from '../terminal/text.js';
 

@@ -1,6 +1,6 @@
 import type { Analysis } from '../analysis/analyse.js';
-import { plural, whole } from '../analysis/phrases.js';
 import { hasFullAccount } from '../record/holds.js';
+import { plural, whole } from './words/phrases.js';
 
 function watchedLineOf({ requests, samples = [] }: Analysis['run'], succeeded: number): string | undefined {
   if (succeeded > 0) return `${plural(succeeded, 'request')} succeeded. None failed or was slow.`;

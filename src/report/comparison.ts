@@ -2,8 +2,8 @@
 import type { Change, Comparison, FailureChange, MetricChange } from '../analysis/compare/compare.js';
 import { rateOf, type Tally } from '../analysis/compare/difference.js';
 import type { Gate } from '../analysis/compare/gate.js';
-import { list, plural, whole } from '../analysis/phrases.js';
 import { labelOf, wordedObstacle } from './words/comparison.js';
+import { list, plural, whole } from './words/phrases.js';
 
 export interface Compared extends Comparison {
   baseName: string;

@@ -1,11 +1,11 @@
 import { conversationCountsOf, type TurnFigures, turnFiguresOf } from '../analysis/conversations.js';
 import type { Evidence } from '../analysis/evidence.js';
-import { duration, percent, plural, whole } from '../analysis/phrases.js';
 import { spell } from '../dialects/actions.js';
 import { dialectOf } from '../dialects/index.js';
 import { stacked, tableBlocks } from '../terminal/table.js';
 import type { TurnTable } from './page-types.js';
 import { paragraph } from './paragraph.js';
+import { duration, percent, plural, whole } from './words/phrases.js';
 
 /** A longer table shows its first rows and its last. */
 const MOST_ROWS = 12;

@@ -2,8 +2,8 @@
 import type { Analysis } from '../analysis/analyse.js';
 import type { Interval } from '../analysis/intervals.js';
 import { selectedMetricsOf, selectedPercentilesOf } from '../analysis/metrics.js';
-import { duration } from '../analysis/phrases.js';
 import { stacked, tableBlocks } from '../terminal/table.js';
+import { duration } from './words/phrases.js';
 
 const FOUR_DIGITS = new Intl.NumberFormat('en-US', {
   maximumSignificantDigits: 4,

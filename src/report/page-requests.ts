@@ -2,7 +2,6 @@
 import type { Analysis } from '../analysis/analyse.js';
 import { e2elMsOf, lastTokenMsOf, tpotMsOf, ttftMsOf } from '../analysis/latency.js';
 import { PARTS } from '../analysis/ledger/entry.js';
-import { plural, whole } from '../analysis/phrases.js';
 import { recheckOf } from '../analysis/recheck.js';
 import type { SlowRequest } from '../analysis/slow/slow-request.js';
 import { digestOf } from '../record/digest.js';
@@ -12,6 +11,7 @@ import { curveOf, stepCapOf } from './page-curve.js';
 import type { Standing } from './page-states.js';
 import { type PageRun, type RequestColumns, type RequestExtra, STATES } from './page-types.js';
 import { errorOf } from './words/failure/frame.js';
+import { plural, whole } from './words/phrases.js';
 
 type Rows = Map<RequestRecord, number>;
 

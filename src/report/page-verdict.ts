@@ -1,7 +1,6 @@
 // The lines at the top of a run's page: what was run, and how it went.
 
 import { FIGURES } from '../analysis/finding.js';
-import { list, plural, whole } from '../analysis/phrases.js';
 import { isDoubted } from '../analysis/trust.js';
 import type { Run } from '../record/run.js';
 import { calmLineOf } from './calm.js';
@@ -9,6 +8,7 @@ import type { Standing } from './page-states.js';
 import type { PageRun, State } from './page-types.js';
 import { isNote, stopNotice } from './terminal.js';
 import { FIGURE_NAMES } from './verdicts.js';
+import { list, plural, whole } from './words/phrases.js';
 import type { Worded, WordedFinding } from './words/worded.js';
 
 export function factsOf({ setup, server, reported }: Run): PageRun['facts'] {

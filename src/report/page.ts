@@ -1,7 +1,6 @@
 import type { Analysis } from '../analysis/analyse.js';
 import { lanesOf, queueWaitsOf } from '../analysis/lanes.js';
 import { marksOf } from '../analysis/marks.js';
-import { plural, whole } from '../analysis/phrases.js';
 import { sweepOf } from '../analysis/sweep/sweep.js';
 import { hasStartTimes } from '../record/holds.js';
 import { isPooling } from '../record/pooling.js';
@@ -17,6 +16,7 @@ import type { Page, PageRun } from './page-types.js';
 import { factsOf, verdictOf } from './page-verdict.js';
 import { type Panels, panelsOf, type Range } from './panels.js';
 import { isNote, notesOf, rankOf } from './terminal.js';
+import { plural, whole } from './words/phrases.js';
 import { type Worded, worded } from './words/worded.js';
 
 export type { Page } from './page-types.js';

@@ -1,13 +1,13 @@
 // A sweep's sentences and table, shared by the terminal, the JSON and the page.
 import { FIGURES } from '../analysis/finding.js';
 import { LIMITED, READINGS } from '../analysis/metrics.js';
-import { duration, list, percent, whole } from '../analysis/phrases.js';
 import type { Point, Verdict } from '../analysis/sweep/point.js';
 import { MAX_POINTS } from '../analysis/sweep/search.js';
 import type { Sweep } from '../analysis/sweep/sweep.js';
 import { isDoubted } from '../analysis/trust.js';
 import type { SweepAxis } from '../record/run.js';
 import { missPhrasesOf, wordedLimiter } from './words/limiter.js';
+import { duration, list, percent, whole } from './words/phrases.js';
 
 const VERDICTS: Record<Verdict, string> = {
   met: 'met',

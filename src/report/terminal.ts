@@ -1,7 +1,6 @@
 import pc from 'picocolors';
 import type { Analysis } from '../analysis/analyse.js';
 import type { Finding } from '../analysis/finding.js';
-import { list, plural, whole } from '../analysis/phrases.js';
 import { isDoubted } from '../analysis/trust.js';
 import { hasFullAccount } from '../record/holds.js';
 import { printable, shellWord } from '../terminal/text.js';
@@ -11,6 +10,7 @@ import { estimateLines, intervalTable } from './estimates.js';
 import { type Detail, fittedLayout, type Layout } from './fit.js';
 import { type Colours, paragraph } from './paragraph.js';
 import { verdictLines, verdictSentence } from './verdicts.js';
+import { list, plural, whole } from './words/phrases.js';
 import { capitalised } from './words/voice.js';
 import { type Worded, type WordedFinding, worded } from './words/worded.js';
 

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
-import { whole } from '../analysis/phrases.js';
 import type { PageFinding } from '../report/page-types.js';
+import { whole } from '../report/words/phrases.js';
 import { nameAt, type Picking } from './requests.js';
 
 const LINKS_AT_ONCE = 20;

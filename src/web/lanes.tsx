@@ -2,7 +2,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type uPlot from 'uplot';
 import { FLAGS, type LanePhase, type LaneSet, PHASES } from '../analysis/lanes.js';
-import { plural, whole } from '../analysis/phrases.js';
+import { plural, whole } from '../report/words/phrases.js';
 import { FLAGGED, flagText, type LaneView, MAX_ROW_PX, paintLanes, rowPxOf } from './lanes-paint.js';
 import { type TimeAxis, zoomByKey } from './time-axis.js';
 import { format } from './units.js';

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { whole } from '../analysis/phrases.js';
 import type { Curve, PageRun } from '../report/page-types.js';
+import { whole } from '../report/words/phrases.js';
 import { Prose, RequestLinks } from './findings.js';
 import { StateBadge } from './request-table.js';
 import { idAt, msText, nameAt, type Picking, stateAt, textAt } from './requests.js';

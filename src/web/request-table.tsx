@@ -1,6 +1,6 @@
 import { useMemo, useState } from 'preact/hooks';
-import { whole } from '../analysis/phrases.js';
 import { type PageRun, STATES, type State } from '../report/page-types.js';
+import { whole } from '../report/words/phrases.js';
 import { msText, nameAt, type Picking, STATE_LOOKS, stateAt, textAt } from './requests.js';
 import { type SortColumn, tableRowsOf, type View } from './table-rows.js';
 

@@ -1,6 +1,6 @@
 import { useMemo } from 'preact/hooks';
-import { plural } from '../analysis/phrases.js';
 import type { PageRun, State } from '../report/page-types.js';
+import { plural } from '../report/words/phrases.js';
 import { msText, nameAt, type Picking, rowsOf, STATE_LOOKS, stateAt, textAt } from './requests.js';
 import type { Layer } from './xy-draw.js';
 import { XyPlot } from './xy-plot.js';

@@ -1,6 +1,6 @@
 import { useMemo } from 'preact/hooks';
-import { list } from '../analysis/phrases.js';
 import type { Panel, Panels } from '../report/panels.js';
+import { list } from '../report/words/phrases.js';
 import { Chart } from './chart.js';
 import type { TimeAxis } from './time-axis.js';
 

@@ -1,8 +1,8 @@
 // Where one request's time went: in all, and beyond its peers'.
 import { type LanePhase, PHASES } from '../analysis/lanes.js';
 import type { Part } from '../analysis/ledger/entry.js';
-import { plural } from '../analysis/phrases.js';
 import type { PageRun, RequestExtra } from '../report/page-types.js';
+import { plural } from '../report/words/phrases.js';
 import { msText } from './requests.js';
 
 type Bar = [label: string, ms: number, colour: string];

@@ -1,7 +1,7 @@
 import type { Figure } from '../analysis/finding.js';
-import { whole } from '../analysis/phrases.js';
 import type { Verdict as TrustVerdict } from '../analysis/trust.js';
 import type { PageRun } from '../report/page-types.js';
+import { whole } from '../report/words/phrases.js';
 import { msText } from './requests.js';
 
 const TONES: Record<TrustVerdict, string> = { trusted: 'good', caution: 'warn', invalid: 'bad', unknown: '' };

@@ -66,7 +66,6 @@ export const burstTtft: BiasRule<BurstFacts> = (all) => {
   return {
     confidence: isGuess ? 'possible' : confidence,
     facts: { ...pile, atOnce, isRateKnown: !seemsSo },
-    requests: [],
     actions: [rateBelow(figureOf(metrics, 'request_throughput'))],
     effects: [{ figures, verdict: 'caution', reads: 'high' }],
   };

@@ -88,7 +88,6 @@ export const clientBottleneck: BiasRule<ClientBottleneckFacts> = (evidence, earl
       limit,
       cores: client?.cores,
     },
-    requests: [],
     actions: action ? [action] : [],
     effects: isMeasured ? effects : effects.slice(0, 1),
   };

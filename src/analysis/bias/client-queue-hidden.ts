@@ -3,7 +3,7 @@ import type { Evidence } from '../evidence.js';
 import { isPaced, sendDelaysOf } from '../send-delays.js';
 import { mean } from '../statistics.js';
 import { type BiasRule, rateBelow } from './rule.js';
-import { figureOf, meanE2elMsOf } from './totals.js';
+import { figureOf, meanE2elMsOf, meanInFlightOf } from './totals.js';
 
 export interface ClientQueueFacts {
   /** The mean wait for a slot: timed, or inferred from the totals. */
@@ -22,11 +22,11 @@ const MIN_SHARE = 0.2;
 /** With every slot busy (Little's law) the backlog grows evenly, so the mean wait is half of the last request's. */
 function inferredWaitMs({ run: { setup }, metrics, counts }: Evidence, cap: number): number {
   const e2elMs = meanE2elMsOf(metrics);
-  const inFlight = (figureOf(metrics, 'request_throughput') * e2elMs) / 1000;
+
   const count = counts.planned || counts.succeeded;
   // Poisson arrivals may take three standard deviations longer than their mean.
   const arrivalsMs = ((count + 3 * Math.sqrt(count)) / (setup.requestRate ?? Number.NaN)) * 1000;
-  return inFlight >= 0.8 * cap ? (figureOf(metrics, 'duration') * 1000 - e2elMs - arrivalsMs) / 2 : 0;
+  return meanInFlightOf(metrics) >= 0.8 * cap ? (figureOf(metrics, 'duration') * 1000 - e2elMs - arrivalsMs) / 2 : 0;
 }
 
 export const clientQueueHidden: BiasRule<ClientQueueFacts> = (evidence) => {
@@ -44,7 +44,6 @@ export const clientQueueHidden: BiasRule<ClientQueueFacts> = (evidence) => {
   return {
     confidence: isTimed ? 'confirmed' : 'likely',
     facts: { waitMs, isTimed, ttftMs, maxConcurrency, offeredRate: requestRate || undefined, achievedRate },
-    requests: [],
     actions: [rateBelow(achievedRate)],
     effects: [
       { figures: isMuchOfE2el ? ['ttft', 'e2el'] : ['ttft'], verdict: 'caution', reads: 'low' },

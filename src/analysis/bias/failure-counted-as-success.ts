@@ -2,9 +2,9 @@ import { hasFullAccount } from '../../record/holds.js';
 import { outcomeOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { Evidence } from '../evidence.js';
-import { type Claim, FIGURES, type Finding } from '../finding.js';
+import { FIGURES, type Finding } from '../finding.js';
 import { ttftMsOf } from '../latency.js';
-import { type BiasRule, hasFound } from './rule.js';
+import { type BiasClaim, type BiasRule, hasFound } from './rule.js';
 import { figureOf, meanTokensOf } from './totals.js';
 
 type Proof = 'requests' | 'mean-ttft' | 'median-ttft' | 'tokens';
@@ -23,7 +23,7 @@ function isFalseSuccess(request: RequestRecord): boolean {
 function cutByCrash(
   { run, metrics, known }: Evidence,
   earlier: readonly Finding[],
-): Claim<FalseSuccessFacts> | undefined {
+): BiasClaim<FalseSuccessFacts> | undefined {
   const hasDied = earlier.some(({ cause, confidence }) => cause === 'engine-died' && confidence !== 'possible');
   if (!hasDied || hasFullAccount(run) || !known.succeeded) return undefined;
   const askedTokens = run.setup.workload?.outputLen ?? Number.NaN;
@@ -33,7 +33,6 @@ function cutByCrash(
   return {
     confidence: isShort && known.failed === 0 ? 'likely' : 'possible',
     facts: { variant: 'cut-by-crash', failed: known.failed, short: isShort ? { meanTokens, askedTokens } : undefined },
-    requests: [],
     effects: [{ figures: FIGURES, verdict: 'caution' }],
   };
 }

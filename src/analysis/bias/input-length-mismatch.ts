@@ -3,9 +3,9 @@ import { dialectOf } from '../../dialects/index.js';
 import type { RequestRecord } from '../../record/request.js';
 import { openingsOf } from '../conversations.js';
 import type { Evidence } from '../evidence.js';
-import type { Claim, Effect } from '../finding.js';
+import type { Effect } from '../finding.js';
 import { type Range, rangeOf } from '../sorted.js';
-import { type BiasRule, contextFor, onClient } from './rule.js';
+import { type BiasClaim, type BiasRule, contextFor, onClient } from './rule.js';
 import { isDrawnBelow, lengthNoiseOf, meanTokensOf } from './totals.js';
 
 /** By the server's count and by the client's. */
@@ -25,7 +25,7 @@ export type InputLengthFacts =
       drawn?: { rangeRatio: number; inputLen: number };
     };
 
-type Found = Claim<InputLengthFacts> | undefined;
+type Found = BiasClaim<InputLengthFacts> | undefined;
 
 const TOLERANCE = 0.1;
 /** What a chat template or special tokens may add to every prompt. */
@@ -102,7 +102,6 @@ function truncated({ run }: Evidence): Found {
   return {
     confidence: 'confirmed',
     facts: { variant: 'truncated', prompts: overflow.prompts.length, uncutTokens },
-    requests: [],
     actions: [actionOf(run.server, 'context')],
     effects: effectsOf('low'),
   };
@@ -122,7 +121,6 @@ function offNominal({ run: { setup }, metrics, counts }: Evidence): Found {
   return {
     confidence: 'confirmed',
     facts: { variant: 'off-nominal', meanTokens, askedTokens, drawn },
-    requests: [],
     actions: [drawn ? onClient('--random-range-ratio', 1) : onClient('--tokenizer')],
     effects: effectsOf(isShort ? 'low' : 'high'),
   };

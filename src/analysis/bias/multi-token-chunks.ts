@@ -1,8 +1,7 @@
 import { digestOf } from '../../record/digest.js';
 import { gapCountOf, outputTokensOf, tokenEventsOf } from '../../record/outcome.js';
 import type { Evidence } from '../evidence.js';
-import type { Claim } from '../finding.js';
-import { type BiasRule, hasFound } from './rule.js';
+import { type BiasClaim, type BiasRule, hasFound } from './rule.js';
 import { figureOf } from './totals.js';
 
 export type ChunkFacts =
@@ -10,7 +9,7 @@ export type ChunkFacts =
   | { variant: 'chunks'; tokensPerChunk: number; itlMs: number; tpotMs: number }
   | { variant: 'bursts'; eventsPerBurst: number; apartMs: number };
 
-type Found = Claim<ChunkFacts> | undefined;
+type Found = BiasClaim<ChunkFacts> | undefined;
 
 /** Below this, the odd character that spans two tokens explains it. */
 export const COUNTED_RATIO = 1.3;
@@ -48,7 +47,6 @@ function chunks({ succeeded, metrics }: Evidence): Found {
   return {
     confidence: gaps > 0 ? 'confirmed' : 'likely',
     facts: { variant: 'chunks', tokensPerChunk, itlMs, tpotMs },
-    requests: [],
     ruledOut: ['stream-stall'],
     effects: [{ figures: ['itl'], verdict: 'caution', reads: 'high' }],
   };
@@ -68,7 +66,6 @@ function bursts({ succeeded }: Evidence): Found {
   return {
     confidence: 'confirmed',
     facts: { variant: 'bursts', eventsPerBurst: gaps / (gaps - instant), apartMs },
-    requests: [],
     ruledOut: ['stream-stall'],
     effects: [{ figures: ['itl'], verdict: 'caution' }],
   };

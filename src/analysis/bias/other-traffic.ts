@@ -7,9 +7,10 @@ import type { RequestRecord } from '../../record/request.js';
 import type { Run } from '../../record/run.js';
 import type { Evidence } from '../evidence.js';
 import type { Effect, Span } from '../finding.js';
-import { countUpTo, sortedOf } from '../sorted.js';
+import { LATENCY_METRICS } from '../metrics.js';
+import { counterOf, countUpTo, sortedOf } from '../sorted.js';
 import { sum } from '../statistics.js';
-import { type Point, timelineOf } from '../timeline.js';
+import { heldAt, type Point, timelineOf } from '../timeline.js';
 import type { BiasRule } from './rule.js';
 
 /** Each pair is there when the server's count is clearly above ours. Ours has every phase, warm-ups and rechecks too. */
@@ -48,21 +49,15 @@ function stretchOf({ run, measured }: Evidence): Span {
   return { fromMs: first('startMs') - EDGE_MS, toMs: lastMs + EDGE_MS };
 }
 
-/** How many of these spans are open at a moment. Both lists are sorted. */
-function counterOf(fromsMs: Float64Array, tosMs: Float64Array): (atMs: number) => number {
-  return (atMs) => countUpTo(fromsMs, atMs) - countUpTo(tosMs, atMs);
-}
-
 /** For each sample, what the server held beyond the most of ours around then. It may go on with one that failed. */
 function surplusOf(points: readonly Point[], ours: readonly RequestRecord[]): number[] {
-  const startsMs = sortedOf(ours, ({ startMs = 0 }) => startMs);
-  const endsMs = sortedOf(ours, (one) => (outcomeOf(one) === 'succeeded' ? (one.endMs ?? Infinity) : Infinity));
-  const inFlightAt = counterOf(startsMs, endsMs);
-  return points.map(({ atMs, running = 0, waiting = 0 }) => {
+  const startMsOf = ({ startMs = 0 }: RequestRecord): number => startMs;
+  const endMsOf = (one: RequestRecord): number => (outcomeOf(one) === 'succeeded' ? (one.endMs ?? Infinity) : Infinity);
+  const [startsMs, inFlightAt] = [sortedOf(ours, startMsOf), counterOf(ours, startMsOf, endMsOf)];
+  return points.map((point) => {
+    const { atMs } = point;
     const near = startsMs.subarray(countUpTo(startsMs, atMs - GAUGE_LAG_MS), countUpTo(startsMs, atMs + GAUGE_LAG_MS));
-    return (
-      running + waiting - near.reduce((most, ms) => Math.max(most, inFlightAt(ms)), inFlightAt(atMs - GAUGE_LAG_MS))
-    );
+    return heldAt(point) - near.reduce((most, ms) => Math.max(most, inFlightAt(ms)), inFlightAt(atMs - GAUGE_LAG_MS));
   });
 }
 
@@ -70,8 +65,9 @@ function surplusOf(points: readonly Point[], ours: readonly RequestRecord[]): nu
 function isAnotherServer(points: readonly Point[], ours: readonly RequestRecord[]): boolean {
   const streams = ours.filter(({ firstTokenMs = Infinity, endMs = 0 }) => endMs - firstTokenMs > 2 * GAUGE_LAG_MS);
   const streamingAt = counterOf(
-    sortedOf(streams, ({ firstTokenMs = 0 }) => firstTokenMs + GAUGE_LAG_MS),
-    sortedOf(streams, ({ endMs = 0 }) => endMs - GAUGE_LAG_MS),
+    streams,
+    ({ firstTokenMs = 0 }) => firstTokenMs + GAUGE_LAG_MS,
+    ({ endMs = 0 }) => endMs - GAUGE_LAG_MS,
   );
   const judged = points.filter(({ atMs, running }) => running !== undefined && streamingAt(atMs) > 0);
   return judged.filter(({ atMs, running = 0 }) => running < streamingAt(atMs)).length > judged.length / 2;
@@ -116,7 +112,7 @@ export const otherTraffic: BiasRule<OtherTrafficFacts> = (evidence) => {
   // What was under way at the first scrape may be left over from an earlier run, and about to end.
   const drained = surplus.findIndex((count) => count <= 0);
   const isSeen = seen.length - Math.max(0, drained) >= 2 || seen.length >= Math.max(2, points.length / 4);
-  const leftOver = Math.max(0, (first.running ?? 0) + (first.waiting ?? 0));
+  const leftOver = Math.max(0, heldAt(first));
   const isFromBefore = (surplus[0] ?? 0) > 0 && !isSeen;
   // Each choice of a request with n > 1 counts as a request, and its tokens are in our usage.
   const hasMoreRequests =
@@ -134,12 +130,7 @@ export const otherTraffic: BiasRule<OtherTrafficFacts> = (evidence) => {
 
   const mostAtOnce = surplus.reduce((most, count) => Math.max(most, count), 0);
   // An app's latencies are what its users met, whoever else was there.
-  const effects: Effect[] = run.setup.watched
-    ? [{ figures: ['throughput'], verdict: 'caution', reads: 'low' }]
-    : [
-        { figures: ['ttft', 'tpot', 'itl', 'e2el'], verdict: 'caution', reads: 'high' },
-        { figures: ['throughput'], verdict: 'caution', reads: 'low' },
-      ];
+  const effects: Effect[] = run.setup.watched ? [] : [{ figures: LATENCY_METRICS, verdict: 'caution', reads: 'high' }];
   return {
     confidence: isSeen || (hasMoreRequests && hasMoreTokens) ? 'confirmed' : 'likely',
     facts: {
@@ -147,8 +138,7 @@ export const otherTraffic: BiasRule<OtherTrafficFacts> = (evidence) => {
       outputTokens: hasMoreTokens ? { server: tokens, ours: seenTokens } : undefined,
       mostAtOnce: mostAtOnce || undefined,
     },
-    requests: [],
     span: { fromMs: (seen[0] ?? first).atMs, toMs: (seen.at(-1) ?? last).atMs },
-    effects,
+    effects: [...effects, { figures: ['throughput'], verdict: 'caution', reads: 'low' }],
   };
 };

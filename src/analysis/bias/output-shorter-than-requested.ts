@@ -3,9 +3,9 @@ import { hasFullAccount } from '../../record/holds.js';
 import { inputTokensOf, outputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { Evidence } from '../evidence.js';
-import type { Action, Claim, Confidence, Effect } from '../finding.js';
+import type { Action, Confidence, Effect } from '../finding.js';
 import { type Range, rangeOf } from '../sorted.js';
-import { type BiasRule, contextFor, onClient } from './rule.js';
+import { type BiasClaim, type BiasRule, contextFor, onClient } from './rule.js';
 import { isDrawnBelow, lengthNoiseOf, meanTokensOf } from './totals.js';
 
 type Totals = 'one-token' | 'drawn-below' | 'only-a-cap';
@@ -16,7 +16,7 @@ export type OutputLengthFacts =
   | { variant: 'ended-early'; share: number; meanTokens: number; askedTokens: number; ignoreEos: boolean }
   | { variant: Totals; meanTokens: number; askedTokens?: number };
 
-type Found = Claim<OutputLengthFacts> | undefined;
+type Found = BiasClaim<OutputLengthFacts> | undefined;
 
 export const COUNTED_SHARE = 0.95;
 /** A client that counts by tokenising the text again can be a few percent off. */
@@ -92,7 +92,6 @@ function shortTotals({ run, metrics, counts }: Evidence): Found {
   const claimOf = (confidence: Confidence, variant: Totals, action: Action): Found => ({
     confidence,
     facts: { variant, meanTokens: got, askedTokens: asked },
-    requests: [],
     actions: [action],
     effects: effectsOf(1),
   });

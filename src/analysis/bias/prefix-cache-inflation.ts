@@ -4,10 +4,10 @@ import { inputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import { openingsOf } from '../conversations.js';
 import type { Evidence } from '../evidence.js';
-import type { Action, Claim, Confidence, Effect } from '../finding.js';
+import type { Action, Confidence, Effect } from '../finding.js';
 import { sortedOf } from '../sorted.js';
 import { repeatOf } from './repeated-run.js';
-import { type BiasRule, onClient } from './rule.js';
+import { type BiasClaim, type BiasRule, onClient } from './rule.js';
 import { figureOf, meanTokensOf } from './totals.js';
 
 const MIN_SHARE = 0.1;
@@ -34,7 +34,7 @@ export type PrefixCacheFacts =
   | { variant: 'logged'; hitRate: number }
   | { variant: 'faster-repeat'; earlierRun: number; medianTtftMs: Change; meanTpotMs: Change; inputTokens: number };
 
-type Found = Claim<PrefixCacheFacts> | undefined;
+type Found = BiasClaim<PrefixCacheFacts> | undefined;
 
 function hitsOf({ succeeded, timeline: { change } }: Evidence, meanTokens: number): Hits | undefined {
   // vLLM leaves the count out when it is 0.
@@ -113,7 +113,6 @@ function measuredClaim(evidence: Evidence, hits: Hits, firsts: RequestRecord[], 
   return {
     confidence: isWarm ? confidence : 'confirmed',
     facts: { variant: 'measured', ...hits, repeatedRows: isWarm ? undefined : repeatedRows, ofFirstTurns },
-    requests: [],
     actions: isWarm ? actionsOf(evidence) : [onClient('--no-oversample', true)],
     effects: [
       { figures: ['ttft'], verdict: share >= 0.5 ? 'invalid' : 'caution', reads: 'low' },
@@ -171,5 +170,5 @@ export const prefixCacheInflation: BiasRule<PrefixCacheFacts> = (all) => {
     facts.variant === 'fast-prefill'
       ? { figures: ['ttft'], verdict: 'trusted' }
       : { figures: ['ttft'], verdict: 'caution', reads: 'low' };
-  return { confidence: 'possible', facts, requests: [], actions: actionsOf(evidence), effects: [effect] };
+  return { confidence: 'possible', facts, actions: actionsOf(evidence), effects: [effect] };
 };

@@ -3,13 +3,13 @@ import { gapCountOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { ClientLoad } from '../../record/run.js';
 import type { Evidence } from '../evidence.js';
-import type { Claim, Confidence, Effect } from '../finding.js';
+import type { Confidence, Effect } from '../finding.js';
 import { ttftMsOf } from '../latency.js';
 import { sortedOf } from '../sorted.js';
 import { median } from '../statistics.js';
 import { bufferingOf, isBuffered, MIN_BURST } from './buffered.js';
 import { FULL } from './client-bottleneck.js';
-import type { BiasRule } from './rule.js';
+import type { BiasClaim, BiasRule } from './rule.js';
 import { figureOf, meanTokensOf } from './totals.js';
 
 /** Times and sizes are medians over the streams that were held back. */
@@ -44,7 +44,7 @@ function claimOf(
   facts: BufferingFacts,
   requests: RequestRecord[],
   verdict: Effect['verdict'],
-): Claim<BufferingFacts> {
+): BiasClaim<BufferingFacts> {
   return {
     confidence,
     facts,
@@ -60,7 +60,7 @@ function claimOf(
 }
 
 /** Hidden reasoning also leaves a TPOT near 0, but the events that do come are a step apart. */
-function fromTotals({ metrics }: Evidence): Claim<BufferingFacts> | undefined {
+function fromTotals({ metrics }: Evidence): BiasClaim<BufferingFacts> | undefined {
   const [waitMs, itlMs] = [figureOf(metrics, 'mean_ttft_ms'), figureOf(metrics, 'mean_itl_ms')];
   const meanTokens = meanTokensOf(metrics, 'output');
   const isInstant = itlMs > 0 && itlMs < PARSE_MS && figureOf(metrics, 'mean_tpot_ms') < PARSE_MS;

@@ -4,8 +4,14 @@ import type { ServerFacts } from '../../record/run.js';
 import type { Evidence } from '../evidence.js';
 import type { Action, Claim, Finding } from '../finding.js';
 
+/** It names requests only where some stand apart. */
+export type BiasClaim<Facts> = Omit<Claim<Facts>, 'requests'> & Partial<Pick<Claim, 'requests'>>;
+
 /** A rule about the run as a whole. It may build on the findings that came before it. */
-export type BiasRule<Facts = object> = (evidence: Evidence, earlier: readonly Finding[]) => Claim<Facts> | undefined;
+export type BiasRule<Facts = object> = (
+  evidence: Evidence,
+  earlier: readonly Finding[],
+) => BiasClaim<Facts> | undefined;
 
 export function onClient(setting: string, value?: Action['value']): Action {
   return { on: 'client', setting, value };

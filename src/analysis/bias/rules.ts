@@ -43,7 +43,7 @@ export function biasFindings(evidence: Evidence, earlier: readonly Finding[]): F
   const findings: Finding[] = [];
   for (const cause of evidence.run.setup.watched ? OF_AN_APP : (Object.keys(BIAS_RULES) as CauseOf<'bias'>[])) {
     const claim = BIAS_RULES[cause](evidence, [...earlier, ...findings]);
-    if (claim) findings.push({ ...claim, cause, kind: 'bias' });
+    if (claim) findings.push({ requests: [], ...claim, cause, kind: 'bias' });
   }
   return findings;
 }

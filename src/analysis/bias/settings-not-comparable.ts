@@ -11,5 +11,5 @@ export const settingsNotComparable: BiasRule<PeakFacts> = ({ run, metrics }) => 
   const { maxConcurrency } = run.setup;
   const peakConcurrency = figureOf(metrics, 'max_concurrent_requests');
   if (!maxConcurrency || !(peakConcurrency > maxConcurrency) || hasFullAccount(run)) return undefined;
-  return { confidence: 'confirmed', facts: { maxConcurrency, peakConcurrency }, requests: [] };
+  return { confidence: 'confirmed', facts: { maxConcurrency, peakConcurrency } };
 };

@@ -35,7 +35,6 @@ export const shardsOutOfStep: BiasRule<ShardFacts> = ({ run, metrics, counts }) 
   return {
     confidence: 'confirmed',
     facts: { missing, stopped, late, latestMs: Math.max(...lateMs) },
-    requests: [],
     actions: late.length > 0 ? [onClient('--start-at')] : [],
     effects: [
       { figures: ['throughput'], verdict: 'caution', reads: 'low' },

@@ -96,7 +96,6 @@ export const survivorBias: BiasRule<SurvivorFacts> = (evidence, earlier) => {
   return {
     confidence: 'confirmed',
     facts: { total, covered, failed, skipped, unfinished, timedOut, wasStopped, longest },
-    requests: [],
     effects: [...(longest.count > 0 ? lengthEffects(verdict, evidence) : []), ...(othersMatter ? lossEffects : [])],
   };
 };

@@ -24,7 +24,6 @@ export const tooFewSamples: BiasRule<SampleFacts> = (evidence) => {
   return {
     confidence: 'confirmed',
     facts: { succeeded, failed, thin, neededRequests },
-    requests: [],
     actions: setup.durationMs !== undefined ? [onClient('--duration')] : setup.workload?.ownTiming ? [] : [prompts],
     effects: succeeded < MIN_REQUESTS ? [{ figures: FIGURES, verdict: 'caution' }] : undefined,
   };

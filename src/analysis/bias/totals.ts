@@ -28,3 +28,8 @@ export function isDrawnBelow({ workload = {} }: Setup, metrics: Metrics): boolea
   const share = (meanTokensOf(metrics, 'input') - prefixLen) / inputLen;
   return tokenSource === undefined && rangeRatio < 0.9 && Math.abs(share - (1 + rangeRatio) / 2) < 0.1 && share < 0.95;
 }
+
+/** Little's law: the mean number of requests in flight. */
+export function meanInFlightOf(metrics: Metrics): number {
+  return (figureOf(metrics, 'request_throughput') * meanE2elMsOf(metrics)) / 1000;
+}

@@ -96,15 +96,8 @@ function failuresOf(before: Tally[], after: Tally[], isComparable: boolean): Fai
 export function compare(allBase: Analysis[], allNext: Analysis[]): Comparison {
   const [base, next] = [allBase.filter((one) => !isPartial(one)), allNext.filter((one) => !isPartial(one))];
   const obstacles = base.length > 0 && next.length > 0 ? obstaclesOf(base, next) : [];
-  const limits = new Set(
-    [...base, ...next].flatMap(
-      ({
-        run: {
-          setup: { goodputMs: ms },
-        },
-      }) => (ms ? `${ms.ttft} ${ms.tpot} ${ms.e2el}` : []),
-    ),
-  );
+  const goodputs = [...base, ...next].flatMap(({ run }) => run.setup.goodputMs ?? []);
+  const limits = new Set(goodputs.map(({ ttft, tpot, e2el }) => `${ttft} ${tpot} ${e2el}`));
   const hasOtherLimits = limits.size > 1;
   const all = measuresOf([...base, ...next]);
   const shared = all.filter(

@@ -1,10 +1,10 @@
 // A server aborts a request when its caller leaves, so aborts in a log point to a timeout in front of it.
 
 import type { Evidence } from '../evidence.js';
-import type { Range } from '../sorted.js';
+import { type Range, rangeOver } from '../sorted.js';
 import { median } from '../statistics.js';
 import { eventsWhileUp } from './loose.js';
-import { type Argument, type Losses, rangeOver } from './rule.js';
+import type { Argument, Losses } from './rule.js';
 
 export interface AbortFacts {
   variant: 'aborts';

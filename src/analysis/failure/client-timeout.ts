@@ -2,11 +2,11 @@ import { tokenEventsOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import { figureOf } from '../bias/totals.js';
 import type { Evidence } from '../evidence.js';
-import type { Range } from '../sorted.js';
+import { type Range, rangeOver } from '../sorted.js';
 import { type AbortFacts, inferFromAborts } from './aborts.js';
 import { SHORTEST_TIMEOUT_MS } from './arithmetic.js';
 import { codeOf, type Failure, isTraced, silenceMsOf } from './failure.js';
-import { type Argument, benchFlag, byEpisode, type FailureRule, mostWaitingOf, rangeOver, standing } from './rule.js';
+import { type Argument, benchFlag, byEpisode, type FailureRule, mostWaitingOf, standing } from './rule.js';
 
 export interface TimedOutFacts {
   variant: 'timed-out';

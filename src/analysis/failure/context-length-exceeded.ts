@@ -7,10 +7,10 @@ import { serverAt } from '../../record/restarts.js';
 import type { ServerFacts } from '../../record/run.js';
 import type { Evidence } from '../evidence.js';
 import type { Action } from '../finding.js';
-import type { Range } from '../sorted.js';
+import { type Range, rangeOver } from '../sorted.js';
 import { inferOverflow, type RoomFacts } from './context-room.js';
 import { type Failure, isTraced, timeOf } from './failure.js';
-import { type Argument, benchFlag, byEpisode, type FailureRule, rangeOver, standing } from './rule.js';
+import { type Argument, benchFlag, byEpisode, type FailureRule, standing } from './rule.js';
 
 /** How far a prompt's length can be relied on. */
 type Precision = 'exact' | 'about' | 'at-least';

@@ -1,9 +1,9 @@
 import { dialectOf } from '../../dialects/index.js';
 import type { Evidence } from '../evidence.js';
 import type { Action } from '../finding.js';
-import type { Range } from '../sorted.js';
+import { type Range, rangeOver } from '../sorted.js';
 import { codeOf, type Failure, isTraced, wasCut } from './failure.js';
-import { type Argument, benchFlag, byEpisode, type FailureRule, rangeOver, standing } from './rule.js';
+import { type Argument, benchFlag, byEpisode, type FailureRule, standing } from './rule.js';
 
 export interface EmptyFacts {
   /** `unseen` and `unnoticed` are the word of a client that drops error events, and may not read reasoning. */

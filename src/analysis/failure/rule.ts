@@ -4,7 +4,6 @@ import { episodesOf, QUIET_MS, spanOver } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
 import type { Action, CauseOf, Claim } from '../finding.js';
 import { highest } from '../sampled/queues.js';
-import { type Range, rangeOf } from '../sorted.js';
 import { type Failure, isTraced, timeOf } from './failure.js';
 import { servedBetween } from './outages.js';
 
@@ -66,10 +65,6 @@ export function byEpisode<Facts>(failures: Failure[], evidence: Evidence, argue:
   }
   const inPlanOrder = (a: Failure, b: Failure): number => a.request.index - b.request.index;
   return episodes.map((one) => ({ failures: one.sort(inPlanOrder), ...argue(one) }));
-}
-
-export function rangeOver<T>(items: readonly T[], read: (item: T) => number | undefined): Range | undefined {
-  return items.some((item) => read(item) !== undefined) ? rangeOf(items, read) : undefined;
 }
 
 /** A flag of the benchmark, where there is one. */

@@ -1,7 +1,7 @@
 import { actionOf } from '../../dialects/actions.js';
-import type { Range } from '../sorted.js';
+import { type Range, rangeOver } from '../sorted.js';
 import { isTraced, wasCut } from './failure.js';
-import { areIsolated, benchFlag, type FailureRule, rangeOver, standing } from './rule.js';
+import { areIsolated, benchFlag, type FailureRule, standing } from './rule.js';
 
 /** Where nothing says whether a connection was reused, only the rarity of the losses points here. */
 export type KeepaliveFacts = { variant: 'reused'; idleMs?: Range } | { variant: 'rare'; succeeded: number };

@@ -1,11 +1,11 @@
 import { tokenEventsOf } from '../../record/outcome.js';
 import type { Evidence } from '../evidence.js';
-import type { Range } from '../sorted.js';
+import { type Range, rangeOver } from '../sorted.js';
 import { percentile } from '../statistics.js';
 import { type Failure, isTraced, silenceMsOf, wasCut } from './failure.js';
 import { stayedUp, TOGETHER_MS } from './outages.js';
 import { MIN_TIMER_MS } from './proxy-interference.js';
-import { type Argument, areIsolated, byEpisode, type FailureRule, rangeOver } from './rule.js';
+import { type Argument, areIsolated, byEpisode, type FailureRule } from './rule.js';
 
 export interface StreamCutFacts {
   /** Absent where the evidence keeps only the error. */

@@ -4,6 +4,7 @@ import { inputTokensOf, outputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import { PREFILL_SLACK } from '../model/prefill.js';
 import { firstMsOf, lastMsOf, NOISE_MS, sentMsOf } from '../model/traffic.js';
+import { isPaced } from '../send-delays.js';
 import { middleOf } from '../sorted.js';
 import { backlogsOf } from './backlogs.js';
 import { coldOf } from './cold.js';
@@ -46,8 +47,7 @@ export function bookOf(replica: Replica): Book {
   const cold = coldOf(replica, firstOf);
   const scenes = { prompts, freezes, backlogs: backlogsOf(replica), cold, seemsToPreempt: pausesOf.seemsToPreempt };
   const [waitOf, paceOf, normOf] = [waitReaderOf(replica, scenes), paceReaderOf(replica), normFinderOf(replica)];
-  // With no rate every request is due at once, and waiting for a slot is the plan.
-  const isPaced = Number.isFinite(setup.requestRate) || setup.rampUp !== undefined;
+
   const twinPeers = new Map<Norm, Peers>();
 
   /** Identical peers as they were, with whatever slowed them all. */
@@ -131,7 +131,8 @@ export function bookOf(replica: Replica): Book {
       decodeMs: serverTimings?.decodeMs ?? lastMs - firstMs,
       peers,
       excessMs: {
-        client_wait: (isPaced ? Math.max(0, startMs - dueMs) : 0) + waited.unreadMs + paused.unreadMs,
+        // With no rate every request is due at once, and waiting for a slot is the plan.
+        client_wait: (isPaced(setup) ? Math.max(0, startMs - dueMs) : 0) + waited.unreadMs + paused.unreadMs,
         connect: sentMs - startMs,
         queue: beyondMs - prefillMs - unseenMs,
         prefill: prefillMs,

@@ -76,3 +76,5 @@ export function overlapMs(a: Span, b: Span): number {
 
 export const lengthMsOf = ({ fromMs, toMs }: Span): number => toMs - fromMs;
 export const middleMsOf = ({ fromMs, toMs }: Span): number => (fromMs + toMs) / 2;
+
+export const extraMsOf = ({ excessMs }: Entry): number => PARTS.reduce((ms, part) => ms + excessMs[part], 0);

@@ -8,7 +8,7 @@ import { episodesOf } from '../episodes.js';
 import { modelOf } from '../model/model.js';
 import { sentMsOf, trafficOf } from '../model/traffic.js';
 import { restartsOf } from '../sampled/queues.js';
-import { countUpTo } from '../sorted.js';
+import { countUpTo, groupBy } from '../sorted.js';
 import type { Timeline } from '../timeline.js';
 import { type Book, bookOf } from './book.js';
 import type { Entry } from './entry.js';
@@ -31,14 +31,9 @@ export function ledgerOf(run: Run, measured: readonly RequestRecord[], timeline:
   const restartsMs = Float64Array.from(falls.filter(({ length }) => length <= RESTART_SIGNS).flat());
   // Each model behind a proxy has a pace of its own, and so has a server after a restart.
   const keyOf = (request: RequestRecord): string => `${countUpTo(restartsMs, sentMsOf(request))} ${request.modelHash}`;
-  const groups = new Map<string, RequestRecord[]>();
-  for (const request of measured) {
-    if (request.startMs === undefined) continue;
-    const key = keyOf(request);
-    if (!groups.get(key)?.push(request)) groups.set(key, [request]);
-  }
+  const sent = measured.filter(({ startMs }) => startMs !== undefined);
   const books = new Map<string, Book>();
-  for (const [key, requests] of groups) {
+  for (const [key, requests] of groupBy(sent, keyOf)) {
     const server = serverAt(run, sentMsOf(requests[0] as RequestRecord));
     const answered = requests.filter(({ firstTokenMs, unstreamed }) => firstTokenMs !== undefined && !unstreamed);
     const traffic = trafficOf(requests, end?.endMs, answered.filter(isBuffered).length > answered.length / 2);

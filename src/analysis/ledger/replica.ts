@@ -1,6 +1,7 @@
 import type { ServerFacts, Setup } from '../../record/run.js';
 import type { Model } from '../model/model.js';
 import type { Traffic } from '../model/traffic.js';
+import { isPaced } from '../send-delays.js';
 import type { Witnesses } from './witnesses.js';
 
 /** One model on one server, between two of its restarts. A request is judged against its own replica alone. */
@@ -15,6 +16,6 @@ export interface Replica {
 }
 
 /** Requests come at times of their own. Under a fixed concurrency or a burst, the crowd is what was asked for. */
-export function isOpenLoop({ requestRate, rampUp, maxConcurrency }: Setup): boolean {
-  return Number.isFinite(requestRate) || rampUp !== undefined || (requestRate === undefined && !maxConcurrency);
+export function isOpenLoop(setup: Setup): boolean {
+  return isPaced(setup) || (setup.requestRate === undefined && !setup.maxConcurrency);
 }

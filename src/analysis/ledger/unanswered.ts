@@ -11,7 +11,7 @@ import type { Replica } from './replica.js';
 const OVERDUE_TIMES = 3;
 
 /** vLLM begins a streamed response at once, so one that has not begun will come whole. */
-export const comesWhole = ({ unstreamed, headersMs }: RequestRecord): boolean => unstreamed ?? headersMs === undefined;
+const comesWhole = ({ unstreamed, headersMs }: RequestRecord): boolean => unstreamed ?? headersMs === undefined;
 
 export function overdueOf(
   replica: Replica,

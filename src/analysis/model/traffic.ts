@@ -2,7 +2,7 @@
 import { digestOf } from '../../record/digest.js';
 import { inputTokensOf, isRunning, outputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
-import { countUpTo, sortedOf } from '../sorted.js';
+import { counterOf, countUpTo, sortedOf } from '../sorted.js';
 
 /** A shorter wait or pause is lost in the scheduling noise of a busy machine. */
 export const NOISE_MS = 200;
@@ -113,7 +113,7 @@ export function trafficOf(requests: RequestRecord[], nowMs = 0, isBuffered = fal
     .sort((a, b) => firstMsOf(a) - firstMsOf(b));
   const byEnd = streams.toSorted((a, b) => endMsOf(a) - endMsOf(b));
   const [firstsMs, endsMs] = [sortedOf(streams, firstMsOf), sortedOf(byEnd, endMsOf)];
-  let flights: [sentsMs: Float64Array, donesMs: Float64Array] | undefined;
+  let inFlightAt: Traffic['inFlightAt'] | undefined;
   const latestSentMs = new Float64Array(streams.length);
   streams.forEach((stream, i) => {
     latestSentMs[i] = Math.max(latestSentMs[i - 1] ?? -Infinity, sentMsOf(stream));
@@ -128,8 +128,8 @@ export function trafficOf(requests: RequestRecord[], nowMs = 0, isBuffered = fal
     endMsOf,
     openAt: (atMs) => countUpTo(firstsMs, atMs) - countUpTo(endsMs, atMs),
     inFlightAt(atMs) {
-      flights ??= [sortedOf(requests, sentMsOf), sortedOf(requests, endMsOf)];
-      return countUpTo(flights[0], atMs) - countUpTo(flights[1], atMs);
+      inFlightAt ??= counterOf(requests, sentMsOf, endMsOf);
+      return inFlightAt(atMs);
     },
     loadDuring: loadMeterOf(streams, firstsMs, byEnd, endsMs),
     twinsOf: twinFinderOf(requests),

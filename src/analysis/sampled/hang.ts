@@ -4,11 +4,11 @@ import type { ServerEvent } from '../../record/event.js';
 import { serverAt } from '../../record/restarts.js';
 import type { Run } from '../../record/run.js';
 import { episodesOf, spanOver } from '../episodes.js';
-import type { Span } from '../finding.js';
+import type { Evidence } from '../evidence.js';
+import { type Case, causesIf, type Span } from '../finding.js';
 import { crashesOf, onsetOf } from '../log/crashes.js';
 import { countOf, eventsOf } from '../log/events.js';
 import { type Point, pointIndexAt } from '../timeline.js';
-import type { Case, Sampled } from './case.js';
 import {
   alarmsOf,
   hangInAlarms,
@@ -19,7 +19,7 @@ import {
   spanOfLine,
   within,
 } from './logged.js';
-import { highest, isStill, runsOf } from './queues.js';
+import { highest, isStill, runsOf, type Still, stillOf } from './queues.js';
 import { MIN_SERIES } from './waiting.js';
 
 /** With no request in view, a shorter standstill is as likely one long step. One that ended must be twice as long. */
@@ -34,21 +34,19 @@ const PREFILL_SHARE = 0.25;
 const ALARMS_APART_MS = 600_000;
 
 export type HangFacts =
-  | {
+  | (Still & {
       variant: 'standstill';
       /** Of the longest in the episode. */
       fromMs: number;
       lastedMs: number;
       resumed: boolean;
       engine?: string;
-      running: number;
-      waiting: number;
-      samples: number;
+
       standstills: number;
       /** How long the log goes on with no more stats lines, where that is long. */
       silentMs?: number;
       logged?: LoggedHang;
-    }
+    })
   | { variant: 'alarms'; logged: LoggedHang; wasKilled: boolean }
   | { variant: 'frozen-dumps'; running: number };
 
@@ -77,7 +75,7 @@ function isExplainedByLog({ fromMs, still, resumed }: Standstill, run: Run): boo
   return countOf(eventsOf(run, 'aborted').filter(isAtOnset)) >= running && !still.some(({ waiting }) => waiting);
 }
 
-function standstillsOf(points: Point[], engine: string | undefined, { run, timeline }: Sampled): Standstill[] {
+function standstillsOf(points: Point[], engine: string | undefined, { run, timeline }: Evidence): Standstill[] {
   const firstTokenMs = points.find((point) => point.generationTokensPerSecond)?.atMs ?? Infinity;
   const isStuck = (point?: Point) => Boolean(point && (point.running || point.waiting) && isStill(point));
   // A prompt is counted when its prefill ends, so the line after any standstill overstates the rate.
@@ -122,19 +120,19 @@ const reachOf = (episode: Standstill[]): Span =>
 function standstillCase(episode: Standstill[], run: Run): Case<HangFacts> {
   const longest = episode.reduce((a, b) => (b.toMs - b.fromMs > a.toMs - a.fromMs ? b : a));
   const { fromMs, toMs, resumed, engine, still } = longest;
-  const [running, waiting] = [highest(still, 'running'), highest(still, 'waiting')];
+  const gauges = { ...stillOf(still), standstills: episode.length };
   const silentMs = silenceAfter(longest, run);
   const logged = loggedHangOf(reachOf(episode), run);
   const isLong = Math.max(toMs - fromMs, silentMs) >= SURELY_STUCK_MS;
-  const isLikely = isLong || (!resumed && running > 0 && still.length >= MIN_SERIES);
-  const gauges = { running, waiting, samples: still.length, standstills: episode.length };
+  const isLikely = isLong || (!resumed && gauges.running > 0 && still.length >= MIN_SERIES);
+
   const log = { logged, silentMs: silentMs >= SURELY_STUCK_MS ? silentMs : undefined };
   return {
     cause: 'engine-hang',
     confidence: logged?.bearsOut ? 'confirmed' : isLikely ? 'likely' : 'possible',
     facts: { variant: 'standstill', fromMs, lastedMs: toMs - fromMs, resumed, engine, ...gauges, ...log },
     span: spanOver(episode),
-    ruledOut: ['runaway-generation', 'queue-overload', ...(resumed ? (['prefill-interference'] as const) : [])],
+    ruledOut: ['runaway-generation', 'queue-overload', ...causesIf(resumed, 'prefill-interference')],
   };
 }
 
@@ -151,7 +149,7 @@ function alarmCase(alarms: ServerEvent[], run: Run): Case<HangFacts> {
 }
 
 /** Dumps have no times, so the standstill has no length. */
-function inDumps({ run, timeline: { points, change, intervalMs } }: Sampled): Case<HangFacts>[] {
+function inDumps({ run, timeline: { points, change, intervalMs } }: Evidence): Case<HangFacts>[] {
   const { generationTokens, promptTokens } = change.counters;
   const isFrozen = generationTokens === 0 && !promptTokens && !change.sinceStart && change.restarts === 0;
   if (intervalMs !== undefined || !isFrozen || !dialectOf(run.server).countsEveryStep) return [];
@@ -160,10 +158,10 @@ function inDumps({ run, timeline: { points, change, intervalMs } }: Sampled): Ca
   return [{ cause: 'engine-hang', confidence: 'possible', facts, ruledOut: ['runaway-generation'] }];
 }
 
-export function hangs(sampled: Sampled): Case<HangFacts>[] {
-  const { run, timeline } = sampled;
+export function hangs(evidence: Evidence): Case<HangFacts>[] {
+  const { run, timeline } = evidence;
   const standstills = timeline.engines.flatMap(({ engine, points }) =>
-    standstillsOf(points, timeline.engines.length > 1 ? engine : undefined, sampled),
+    standstillsOf(points, timeline.engines.length > 1 ? engine : undefined, evidence),
   );
   const episodes = episodesOf(standstills, (standstill) => standstill);
   const alarms = alarmsOf(run);
@@ -172,6 +170,6 @@ export function hangs(sampled: Sampled): Case<HangFacts>[] {
   return [
     ...episodes.map((episode) => standstillCase(episode, run)),
     ...episodesOf(others, spanOfLine, { quietMs: ALARMS_APART_MS }).map((own) => alarmCase(own, run)),
-    ...inDumps(sampled),
+    ...inDumps(evidence),
   ];
 }

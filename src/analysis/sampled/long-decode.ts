@@ -4,12 +4,12 @@ import type { Run } from '../../record/run.js';
 import type { ServerSample } from '../../record/sample.js';
 import { addGrowth, hasReset, noTotals } from '../counter-change.js';
 import { episodesOf, spanOver } from '../episodes.js';
-import type { Span } from '../finding.js';
+import type { Evidence } from '../evidence.js';
+import { type Case, causesIf, type Span } from '../finding.js';
 import { countOf, eventsOf, type LogLine, lineOf } from '../log/events.js';
 import { type Range, rangeOf } from '../sorted.js';
 import { median } from '../statistics.js';
 import type { Point } from '../timeline.js';
-import type { Case, Sampled } from './case.js';
 import { highest } from './queues.js';
 
 /** More than these with no new prompt are a batch that is draining. */
@@ -126,7 +126,7 @@ function isNotable(decode: Decode, all: readonly Point[], run: Run): boolean {
   return run.log !== undefined && !run.end && !ended && grew && points.length >= all.length - 2;
 }
 
-function decodeCase(episode: Decode[], all: Decode[], { timeline }: Sampled): Case<RunawayFacts> {
+function decodeCase(episode: Decode[], all: Decode[], { timeline }: Evidence): Case<RunawayFacts> {
   const longest = episode.reduce((a, b) => (b.tokens > a.tokens ? b : a));
   const { points, opener, fromMs, toMs, tokens, ended, usualTokens } = longest;
   const [first, last] = [points[0], points.at(-1)] as [Point, Point];
@@ -149,7 +149,7 @@ function decodeCase(episode: Decode[], all: Decode[], { timeline }: Sampled): Ca
       stretches: episode.length,
     },
     span: spanOver(episode),
-    ruledOut: ['engine-hang', ...(waiting === 0 ? (['queue-overload', 'kv-cache-pressure'] as const) : [])],
+    ruledOut: ['engine-hang', ...causesIf(waiting === 0, 'queue-overload', 'kv-cache-pressure')],
   };
 }
 
@@ -171,7 +171,7 @@ function inFinishes(run: Run): RunawayFacts | undefined {
   };
 }
 
-function inCounters({ counters, histograms, sinceStart }: Sampled['timeline']['change']): RunawayFacts | undefined {
+function inCounters({ counters, histograms, sinceStart }: Evidence['timeline']['change']): RunawayFacts | undefined {
   const { repetition = 0, length = 0 } = counters.finished ?? {};
   if (repetition > 0) return { variant: 'repetitions', count: repetition, sinceStart };
   const { count: all = 0, buckets = [] } = histograms.generationTokens ?? {};
@@ -182,15 +182,15 @@ function inCounters({ counters, histograms, sinceStart }: Sampled['timeline']['c
   return { variant: 'long-buckets', count: all - below, all, overTokens, medianTokens };
 }
 
-export function runaways(sampled: Sampled): Case<RunawayFacts>[] {
-  const { timeline, run } = sampled;
+export function runaways(evidence: Evidence): Case<RunawayFacts>[] {
+  const { timeline, run } = evidence;
   if (run.setup.ignoreEos) return [];
   const decodes = timeline.engines.flatMap(({ engine, points }) =>
     decodesOf(points)
       .map((one) => (one.tokens < FAR_TOKENS ? one : { ...one, usualTokens: usualTokensOf(one, engine, run) }))
       .filter((decode) => isNotable(decode, points, run)),
   );
-  if (decodes.length > 0) return episodesOf(decodes, (one) => one).map((own) => decodeCase(own, decodes, sampled));
+  if (decodes.length > 0) return episodesOf(decodes, (one) => one).map((own) => decodeCase(own, decodes, evidence));
   const facts = inFinishes(run) ?? inCounters(timeline.change);
   if (facts === undefined) return [];
   return [

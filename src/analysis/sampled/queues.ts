@@ -3,8 +3,8 @@ import { dialectOf } from '../../dialects/index.js';
 import { type Servers, serverAt } from '../../record/restarts.js';
 import type { Run, ServerFacts } from '../../record/run.js';
 import { coveredMs } from '../episodes.js';
-import { type Range, rangeOf } from '../sorted.js';
-import type { Point, Timeline } from '../timeline.js';
+import { type Range, rangeOf, rangeOver } from '../sorted.js';
+import { heldAt, type Point, type Timeline } from '../timeline.js';
 
 /** Servers keep the last blocks of the cache in reserve, and stop admitting short of 100%. */
 export const FULL_KV = 0.9;
@@ -127,14 +127,13 @@ export function gaugeFactsOf(queues: readonly Queue[], timeline: Timeline): Gaug
   const points = queues.flatMap((queue) => queue.points);
   const queued = new Set(queues.flatMap(({ engine }) => engine ?? [])).size;
   const all = timeline.engines.length;
-  const rangeIn = (name: 'running' | 'kvUsage') =>
-    points.some((point) => point[name] !== undefined) ? rangeOf(points, (point) => point[name]) : undefined;
+
   const stretches = Math.ceil(queues.length / Math.max(1, queued));
   const waiting = { fromMs: (points[0] as Point).atMs, lastedMs: coveredMs(queues), stretches };
   return {
     mostWaiting: highest(points, 'waiting'),
-    running: rangeIn('running'),
-    kvUsage: rangeIn('kvUsage'),
+    running: rangeOver(points, ({ running }) => running),
+    kvUsage: rangeOver(points, ({ kvUsage }) => kvUsage),
     samples: points.length,
     waiting: timeline.intervalMs === undefined ? undefined : waiting,
     engines: queued > 0 && queued < all ? { queued, all } : undefined,
@@ -150,7 +149,7 @@ const BLIND_TIMES = 2;
 
 /** A backlog climbs for longer than it stays at its peak. A burst and a fixed number of users are there at once. */
 function isBacklog(load: readonly Point[], peak: number): boolean {
-  const top = load.filter(({ running = 0, waiting = 0 }) => running + waiting >= PEAK_SHARE * peak);
+  const top = load.filter((point) => heldAt(point) >= PEAK_SHARE * peak);
   const [startMs = 0, reachedMs = 0, leftMs = 0] = [load[0], top[0], top.at(-1)].map((point) => point?.atMs);
   return reachedMs - startMs > Math.max(BURST_MS, leftMs - reachedMs);
 }
@@ -166,7 +165,7 @@ function roundedDown(count: number): number {
  * moments of waiting, in order of time, from the gauges or counted from the requests. Absent: there is no room for more.
  */
 export function slotsAdvice(slots: number, load: readonly Point[]): number | undefined {
-  const peak = load.reduce((most, { running = 0, waiting = 0 }) => Math.max(most, running + waiting), 0);
+  const [, peak] = rangeOf(load, heldAt);
   const usage = highest(load, 'kvUsage');
   // The size of a backlog tells how long the overload lasted, and nothing of the need.
   const isBlind = usage === 0 || isBacklog(load, peak);
@@ -174,4 +173,11 @@ export function slotsAdvice(slots: number, load: readonly Point[]): number | und
   const room = usage > 0 ? (slots * FULL_KV) / usage : Infinity;
   const advised = wanted <= room ? wanted : roundedDown(room);
   return advised > slots ? advised : undefined;
+}
+
+/** What the gauges read while no token was processed. */
+export type Still = Record<'running' | 'waiting' | 'samples', number>;
+
+export function stillOf(points: readonly Point[]): Still {
+  return { running: highest(points, 'running'), waiting: highest(points, 'waiting'), samples: points.length };
 }

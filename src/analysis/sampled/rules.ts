@@ -1,8 +1,8 @@
 // The slow causes that rest on the server's samples, its log or a bare summary. Each finding is one episode.
 import { episodesOf, spanOver } from '../episodes.js';
-import type { Finding } from '../finding.js';
+import type { Evidence } from '../evidence.js';
+import type { Case, Finding } from '../finding.js';
 import { duringRun, eventsOf } from '../log/events.js';
-import type { Case, Sampled } from './case.js';
 import { type HangFacts, hangs } from './hang.js';
 import { type Logged, loggedOf, spanOfLine } from './logged.js';
 import { type RunawayFacts, runaways } from './long-decode.js';
@@ -27,7 +27,7 @@ export type SampledFacts = Facts & { sampled: true };
 export const isSampled = (finding: Finding): finding is Finding<SampledFacts> => 'sampled' in finding.facts;
 
 /** A log says that kernels were compiled, and not how long anyone waited for them. */
-function compilations({ run }: Sampled): Case<Facts>[] {
+function compilations({ run }: Evidence): Case<Facts>[] {
   return episodesOf(duringRun(eventsOf(run, 'compiling'), run), spanOfLine).map((events) => ({
     cause: 'cold-start',
     confidence: 'possible',
@@ -37,7 +37,7 @@ function compilations({ run }: Sampled): Case<Facts>[] {
 }
 
 /** Evidence that holds no measurement, such as a command line. */
-function nothingToJudge({ run, metrics, timeline, known }: Sampled): Case<Facts> | undefined {
+function nothingToJudge({ run, metrics, timeline, known }: Evidence): Case<Facts> | undefined {
   const hasFigures = known.succeeded !== null || Object.values(metrics).some((value) => value);
   const hasTraffic = run.events?.some(({ kind }) => kind !== 'starting' && kind !== 'exception');
   if (run.requests.length > 0 || run.end || hasFigures || hasTraffic || timeline.points.length > 0) return undefined;
@@ -52,22 +52,22 @@ function nothingToJudge({ run, metrics, timeline, known }: Sampled): Case<Facts>
 }
 
 /** `earlier` is what the failure rules found. */
-export function sampledFindings(sampled: Sampled, earlier: readonly Finding[] = []): Finding<SampledFacts>[] {
-  const queues = queuesOf(sampled.timeline, sampled.run);
-  const [full, queued] = [shortages(sampled, queues), overloads(sampled, queues)];
+export function sampledFindings(evidence: Evidence, earlier: readonly Finding[] = []): Finding<SampledFacts>[] {
+  const queues = queuesOf(evidence.timeline, evidence.run);
+  const [full, queued] = [shortages(evidence, queues), overloads(evidence, queues)];
   const cases = [
-    ...runaways(sampled),
-    ...compilations(sampled),
-    ...hangs(sampled),
+    ...runaways(evidence),
+    ...compilations(evidence),
+    ...hangs(evidence),
     ...full,
     // Preemption pauses streams as a long prompt does.
-    full.length === 0 && pausesInSummary(sampled),
+    full.length === 0 && pausesInSummary(evidence),
     ...queued,
-    full.length + queued.length === 0 && queueInSummary(sampled),
+    full.length + queued.length === 0 && queueInSummary(evidence),
     // A slow front end lets requests in as slowly as a full pool does.
-    slowFront(sampled, queues) ?? fullPool(sampled),
+    slowFront(evidence, queues) ?? fullPool(evidence),
   ].flatMap((one): Case<Facts> | [] => one || []);
-  const nothing = cases.length + earlier.length === 0 && nothingToJudge(sampled);
+  const nothing = cases.length + earlier.length === 0 && nothingToJudge(evidence);
   return (nothing ? [nothing] : cases).map((one) => ({
     ...one,
     kind: 'slow',

@@ -2,8 +2,10 @@
 import { actionOf, smallerStepsOf } from '../../dialects/actions.js';
 import { hasFullAccount } from '../../record/holds.js';
 import { spanOver } from '../episodes.js';
-import type { Point } from '../timeline.js';
-import type { Case, Sampled } from './case.js';
+import type { Evidence } from '../evidence.js';
+import type { Case } from '../finding.js';
+import { rangeOf } from '../sorted.js';
+import { heldAt } from '../timeline.js';
 import type { Queue } from './queues.js';
 import { LONG_QUEUE_MS, lessLoad, MIN_SERIES, slowStepsOf } from './waiting.js';
 
@@ -44,8 +46,8 @@ export type TotalsFacts =
 type Found = Case<TotalsFacts> | undefined;
 
 /** Most of the server's own mean TTFT was neither queue nor prefill. */
-export function slowFront(sampled: Sampled, queues: readonly Queue[]): Found {
-  const { points, change, intervalMs = 0 } = sampled.timeline;
+export function slowFront(evidence: Evidence, queues: readonly Queue[]): Found {
+  const { points, change, intervalMs = 0 } = evidence.timeline;
   const { ttftMs, queueMs, prefillMs } = change.histograms;
   if (!ttftMs?.count || !queueMs?.count || !prefillMs?.count) return undefined;
   // TTFT is counted at the first token and the others at the end, so the means differ while many are in between.
@@ -56,8 +58,8 @@ export function slowFront(sampled: Sampled, queues: readonly Queue[]): Found {
   const longestMs = queues.reduce((most, { fromMs, toMs }) => Math.max(most, toMs - fromMs + intervalMs), 0);
   const unbookedMs = ((points.findLast(({ missed }) => !missed)?.running ?? 0) * longestMs) / ttftMs.count;
   if (frontMs - unbookedMs < Math.max(SLOW_FRONT_MS, meanTtftMs / 2)) return undefined;
-  const steps = intervalMs ? slowStepsOf(sampled, 'ttftMs', SLOW_FRONT_MS) : [];
-  const more = actionOf(sampled.run.server, 'apiProcesses', API_PROCESSES);
+  const steps = intervalMs ? slowStepsOf(evidence, 'ttftMs', SLOW_FRONT_MS) : [];
+  const more = actionOf(evidence.run.server, 'apiProcesses', API_PROCESSES);
   return {
     cause: 'frontend-bottleneck',
     confidence: 'likely',
@@ -68,12 +70,10 @@ export function slowFront(sampled: Sampled, queues: readonly Queue[]): Found {
   };
 }
 
-const heldAt = ({ running = 0, waiting = 0 }: Point): number => running + waiting;
-
 /** Running and waiting together stayed level, under the load that was meant or at the size of a default pool. */
-export function fullPool({ run: { setup, server }, timeline, counts }: Sampled): Found {
+export function fullPool({ run: { setup, server }, timeline, counts }: Evidence): Found {
   const busy = timeline.points.filter((point) => heldAt(point) > 0);
-  const held = busy.reduce((most, point) => Math.max(most, heldAt(point)), 0);
+  const [, held] = rangeOf(busy, heldAt);
   const flat = busy.filter((point) => heldAt(point) >= FLAT_SHARE * held);
   // Nothing says how many an app meant to send.
   if (setup.watched || flat.length < Math.max(MIN_SERIES, busy.length / 2)) return undefined;
@@ -90,11 +90,11 @@ export function fullPool({ run: { setup, server }, timeline, counts }: Sampled):
   };
 }
 
-const promptTokensOf = ({ metrics, counts }: Sampled): number =>
+const promptTokensOf = ({ metrics, counts }: Evidence): number =>
   (metrics.total_input_tokens ?? 0) / Math.max(1, counts.succeeded);
 
 /** A backlog makes the run outlast its sending. */
-function backlogOf({ run: { setup }, metrics, counts }: Sampled): TotalsFacts | undefined {
+function backlogOf({ run: { setup }, metrics, counts }: Evidence): TotalsFacts | undefined {
   const { request_throughput: servedRate, median_ttft_ms: medianTtftMs, duration: seconds } = metrics;
   const offeredRate = setup.requestRate;
   if (!offeredRate || !servedRate || !medianTtftMs || !seconds || setup.thinkMs !== undefined) return undefined;
@@ -106,8 +106,8 @@ function backlogOf({ run: { setup }, metrics, counts }: Sampled): TotalsFacts | 
 }
 
 /** By Little's law, throughput times a mean time is the mean number of requests that are spending it. */
-function littleOf(sampled: Sampled): TotalsFacts | undefined {
-  const { metrics, run, counts } = sampled;
+function littleOf(evidence: Evidence): TotalsFacts | undefined {
+  const { metrics, run, counts } = evidence;
   const {
     request_throughput: servedRate,
     mean_ttft_ms: meanTtftMs,
@@ -118,25 +118,25 @@ function littleOf(sampled: Sampled): TotalsFacts | undefined {
   if (isBurst || !servedRate || !meanTtftMs || !medianTtftMs) return undefined;
   const waiting = (servedRate * meanTtftMs) / 1000;
   const stepMs = Math.min(metrics.median_tpot_ms ?? metrics.mean_tpot_ms ?? 0, SLOWEST_STEP_MS);
-  const prefillMs = (promptTokensOf(sampled) / PREFILL_PER_STEP) * stepMs;
+  const prefillMs = (promptTokensOf(evidence) / PREFILL_PER_STEP) * stepMs;
   if (waiting < MIN_WAITING || medianTtftMs < Math.max(LONG_TTFT_MS, prefillMs)) return undefined;
   return { variant: 'little', servedRate, meanTtftMs, medianTtftMs, waiting };
 }
 
 /** A summary is read only where neither every request nor a series of samples can say more. */
-export function queueInSummary(sampled: Sampled): Found {
-  if (hasFullAccount(sampled.run) || sampled.timeline.points.length >= MIN_SERIES) return undefined;
-  const facts = backlogOf(sampled) ?? littleOf(sampled);
+export function queueInSummary(evidence: Evidence): Found {
+  if (hasFullAccount(evidence.run) || evidence.timeline.points.length >= MIN_SERIES) return undefined;
+  const facts = backlogOf(evidence) ?? littleOf(evidence);
   const confidence = facts?.variant === 'backlog' ? 'likely' : 'possible';
-  return facts && { cause: 'queue-overload', confidence, facts, actions: lessLoad(sampled) };
+  return facts && { cause: 'queue-overload', confidence, facts, actions: lessLoad(evidence) };
 }
 
 /** Most gaps are one decode step, and a few are as long as a prefill. */
-export function pausesInSummary(sampled: Sampled): Found {
-  const { metrics, run } = sampled;
+export function pausesInSummary(evidence: Evidence): Found {
+  const { metrics, run } = evidence;
   const { median_itl_ms: medianItlMs, mean_itl_ms: meanItlMs } = metrics;
   const tailItlMs = metrics.p99_itl_ms ?? metrics.p95_itl_ms;
-  const promptTokens = promptTokensOf(sampled);
+  const promptTokens = promptTokensOf(evidence);
   if (hasFullAccount(run) || run.setup.maxConcurrency === 1 || !medianItlMs || !meanItlMs || !tailItlMs)
     return undefined;
   // A median near 0 is tokens that arrive in bursts.

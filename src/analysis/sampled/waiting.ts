@@ -5,11 +5,11 @@ import type { ServerEvent } from '../../record/event.js';
 import { serverAt } from '../../record/restarts.js';
 import type { ServerFacts } from '../../record/run.js';
 import { episodesOf, spanOver } from '../episodes.js';
-import type { Action, Span } from '../finding.js';
+import type { Evidence } from '../evidence.js';
+import type { Action, Case, Span } from '../finding.js';
 import { duringRun, eventsOf } from '../log/events.js';
 import { sum } from '../statistics.js';
 import { pointsBetween, timelineOf } from '../timeline.js';
-import type { Case, Sampled } from './case.js';
 import { type Logged, loggedOf, spanOfLine } from './logged.js';
 import { FULL_KV, type GaugeFacts, gaugeFactsOf, highest, type Queue, restartsOf, slotsAdvice } from './queues.js';
 
@@ -46,16 +46,16 @@ export interface CacheFacts extends Pick<QueueFacts, 'gauges' | 'recordMs'> {
   kvCacheTokens?: number;
 }
 
-function recordMsOf({ timeline: { points, intervalMs } }: Sampled): number | undefined {
+function recordMsOf({ timeline: { points, intervalMs } }: Evidence): number | undefined {
   return intervalMs && (points.at(-1)?.atMs ?? 0) - (points[0]?.atMs ?? 0);
 }
 
 /** Dumps with no times have an order, and no span. */
-const timedSpan = (span: Span, { run }: Sampled): Span | undefined =>
+const timedSpan = (span: Span, { run }: Evidence): Span | undefined =>
   run.samples?.some(({ untimed }) => untimed) || run.log?.unaligned ? undefined : span;
 
 /** What a test can do to send less. An app's load is not of our choosing. */
-export function lessLoad({ run: { setup }, metrics }: Sampled, slots?: number): Action[] {
+export function lessLoad({ run: { setup }, metrics }: Evidence, slots?: number): Action[] {
   const served = metrics.request_throughput ?? 0;
   // The rate of a multi-turn run counts conversations, and its throughput turns.
   if (setup.requestRate && served && served < setup.requestRate && setup.thinkMs === undefined)
@@ -81,8 +81,8 @@ function isLasting({ points, limit, fromMs, toMs }: Queue): boolean {
 const isDeep = ({ points }: Queue): boolean =>
   highest(points, 'waiting') >= Math.max(DEEP_WAITING, highest(points, 'running') / 2);
 
-function queueCase(queues: Queue[], span: Span, timed: QueueFacts['timed'], sampled: Sampled): Case<QueueFacts> {
-  const { timeline, run } = sampled;
+function queueCase(queues: Queue[], span: Span, timed: QueueFacts['timed'], evidence: Evidence): Case<QueueFacts> {
+  const { timeline, run } = evidence;
   const capped = queues.flatMap(({ limit, points }) => (limit === 'slots' ? points : []));
   const slots = highest(capped, 'running') || undefined;
   const points = pointsBetween(timeline, span.fromMs, span.toMs);
@@ -99,28 +99,28 @@ function queueCase(queues: Queue[], span: Span, timed: QueueFacts['timed'], samp
   return {
     cause: 'queue-overload',
     confidence: isLong && isSpare && slots ? 'confirmed' : isTimed || isLong ? 'likely' : 'possible',
-    facts: { variant: 'queue', gauges, slots, timed, recordMs: recordMsOf(sampled) },
-    span: timedSpan(span, sampled),
-    actions: [...moreSlots(server, slots && slotsAdvice(slots, capped)), ...lessLoad(sampled, slots)],
+    facts: { variant: 'queue', gauges, slots, timed, recordMs: recordMsOf(evidence) },
+    span: timedSpan(span, evidence),
+    actions: [...moreSlots(server, slots && slotsAdvice(slots, capped)), ...lessLoad(evidence, slots)],
     ruledOut: isSpare ? ['kv-cache-pressure'] : [],
   };
 }
 
 /** The server's own timing of its queue, where that is long and most of the TTFT. */
-function timedOf({ histograms: { queueMs: queue, ttftMs: ttft }, sinceStart }: Sampled['timeline']['change']) {
+function timedOf({ histograms: { queueMs: queue, ttftMs: ttft }, sinceStart }: Evidence['timeline']['change']) {
   const [queueMs = 0, ttftMs] = [queue, ttft].map((one) => (one?.count ? one.sum / one.count : undefined));
   return queueMs >= Math.max(LONG_QUEUE_MS, (ttftMs ?? 0) / 2) ? { queueMs, ttftMs, sinceStart } : undefined;
 }
 
 /** How the server's totals moved over a span, or since its start where one sample is all there is. */
-function changeDuring({ fromMs, toMs }: Span, { run, timeline: { change, intervalMs = Infinity } }: Sampled) {
+function changeDuring({ fromMs, toMs }: Span, { run, timeline: { change, intervalMs = Infinity } }: Evidence) {
   if (change.sinceStart) return change;
   const own = timelineOf(run.samples?.filter(({ atMs }) => atMs >= fromMs - intervalMs && atMs <= toMs + intervalMs));
   return own.change.sinceStart ? timelineOf([]).change : own.change;
 }
 
 /** Between two samples, a histogram gained values whose mean is at least `leastMs`. A span reaches back by that mean. */
-export function slowStepsOf({ run, timeline }: Sampled, name: 'queueMs' | 'ttftMs', leastMs: number): Span[] {
+export function slowStepsOf({ run, timeline }: Evidence, name: 'queueMs' | 'ttftMs', leastMs: number): Span[] {
   const startMs = timeline.points[0]?.atMs ?? 0;
   const last = new Map<string | undefined, { count: number; sum: number }>();
   return (run.samples ?? []).flatMap(({ atMs, engine, histograms }) => {
@@ -133,33 +133,35 @@ export function slowStepsOf({ run, timeline }: Sampled, name: 'queueMs' | 'ttftM
   });
 }
 
-export function overloads(sampled: Sampled, all: readonly Queue[]): Case<QueueFacts>[] {
-  const { timeline, run } = sampled;
+export function overloads(evidence: Evidence, all: readonly Queue[]): Case<QueueFacts>[] {
+  const { timeline, run } = evidence;
   const isDump = timeline.points.length < MIN_SERIES;
   const breaks = { breaksMs: restartsOf(timeline, run) };
   const queues = all.filter((queue) => queue.limit !== 'cache' && (isLasting(queue) || (isDump && isDeep(queue))));
   const timed = timedOf(timeline.change);
-  if (isDump && queues.length > 0) return [queueCase(queues, spanOver(queues), timed, sampled)];
+  if (isDump && queues.length > 0) return [queueCase(queues, spanOver(queues), timed, evidence)];
   if (queues.length > 0)
-    return episodesOf(queues, (queue) => queue, breaks).map((own) => queueCase(own, spanOver(own), undefined, sampled));
+    return episodesOf(queues, (queue) => queue, breaks).map((own) =>
+      queueCase(own, spanOver(own), undefined, evidence),
+    );
   // The gauges missed it, and the histogram does not say what ran out.
   if (!timed || timeline.change.counters.preemptions || all.some(({ limit }) => limit === 'cache')) return [];
-  return episodesOf(slowStepsOf(sampled, 'queueMs', LONG_QUEUE_MS), (step) => step, breaks).flatMap((steps) => {
-    const own = timedOf(changeDuring(spanOver(steps), sampled));
-    return own ? queueCase([], spanOver(steps), own, sampled) : [];
+  return episodesOf(slowStepsOf(evidence, 'queueMs', LONG_QUEUE_MS), (step) => step, breaks).flatMap((steps) => {
+    const own = timedOf(changeDuring(spanOver(steps), evidence));
+    return own ? queueCase([], spanOver(steps), own, evidence) : [];
   });
 }
 
 type Sign = Span & { queue?: Queue; event?: ServerEvent };
 
 /** High usage with nothing waiting is harmless, and so are one sample of a long log and a stray preemption. */
-function shortageOf(signs: Sign[], sampled: Sampled): Case<CacheFacts> | [] {
-  const { timeline, run } = sampled;
+function shortageOf(signs: Sign[], evidence: Evidence): Case<CacheFacts> | [] {
+  const { timeline, run } = evidence;
   const span = spanOver(signs);
   const queues = signs.flatMap(({ queue }) => queue ?? []);
   const queued = queues.flatMap(({ points }) => points);
   const isSeen = queued.length > 0 && queued.length >= Math.min(2, timeline.points.length);
-  const { counters, sinceStart } = changeDuring(span, sampled);
+  const { counters, sinceStart } = changeDuring(span, evidence);
   const { preemptions = 0 } = counters;
   const finished = sum(Object.values(counters.finished ?? {}));
   const isPreempting = preemptions > 1 && preemptions >= PREEMPTED_SHARE * finished;
@@ -176,15 +178,15 @@ function shortageOf(signs: Sign[], sampled: Sampled): Case<CacheFacts> | [] {
       counted: preemptions > 0 ? { preemptions, finished, sinceStart } : undefined,
       logged,
       kvCacheTokens: server.kvCacheTokens,
-      recordMs: recordMsOf(sampled),
+      recordMs: recordMsOf(evidence),
     },
-    span: timedSpan(span, sampled),
+    span: timedSpan(span, evidence),
     actions: dialectOf(server).remedies.moreCache[0],
   };
 }
 
-export function shortages(sampled: Sampled, all: readonly Queue[]): Case<CacheFacts>[] {
-  const { timeline, run } = sampled;
+export function shortages(evidence: Evidence, all: readonly Queue[]): Case<CacheFacts>[] {
+  const { timeline, run } = evidence;
   const { counters, sinceStart } = timeline.change;
   const signs: Sign[] = [
     ...all.flatMap((queue) => (queue.limit === 'cache' ? { fromMs: queue.fromMs, toMs: queue.toMs, queue } : [])),
@@ -194,5 +196,5 @@ export function shortages(sampled: Sampled, all: readonly Queue[]): Case<CacheFa
     ...duringRun(eventsOf(run, 'preempted'), run).map((event) => ({ ...spanOfLine(event), event })),
   ];
   const episodes = episodesOf(signs, (sign) => sign, { breaksMs: restartsOf(timeline, run) });
-  return episodes.flatMap((own) => shortageOf(own, sampled));
+  return episodes.flatMap((own) => shortageOf(own, evidence));
 }

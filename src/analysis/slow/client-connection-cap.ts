@@ -1,5 +1,7 @@
-import { middleOf } from '../sorted.js';
-import { causesIf, isSourced, type SlowRule } from './incident.js';
+import { causesIf } from '../finding.js';
+import { middleOf, rangeOf } from '../sorted.js';
+import { heldAt } from '../timeline.js';
+import { isSourced, type SlowRule } from './incident.js';
 
 export interface ConnectionCapFacts {
   connections: number;
@@ -14,7 +16,7 @@ export interface ConnectionCapFacts {
 export const clientConnectionCap: SlowRule<ConnectionCapFacts> = (incident) => {
   const { witnesses, traffic, model } = incident.book;
   const points = witnesses.inside(incident);
-  const held = points.reduce((most, { running = 0, waiting = 0 }) => Math.max(most, running + waiting), 0);
+  const [, held] = rangeOf(points, heldAt);
   const isShown = isSourced(incident, 'timings', 'metrics');
   return {
     confidence: isShown && !incident.loss.starvedLagMs ? 'likely' : 'possible',

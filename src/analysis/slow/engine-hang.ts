@@ -1,13 +1,13 @@
 import { outcomeOf } from '../../record/outcome.js';
 import { spanOver } from '../episodes.js';
-import type { Claim, Confidence } from '../finding.js';
+import type { Evidence } from '../evidence.js';
+import { type Claim, type Confidence, causesIf } from '../finding.js';
 import type { Book } from '../ledger/book.js';
 import { lengthMsOf, overlapMs } from '../ledger/entry.js';
 import type { Freeze } from '../ledger/freezes.js';
 import { sentMsOf } from '../model/traffic.js';
 import { type LoggedHang, loggedHangOf } from '../sampled/logged.js';
-import { highest } from '../sampled/queues.js';
-import { causesIf, type SlowEvidence } from './incident.js';
+import { type Still, stillOf } from '../sampled/queues.js';
 import type { Struck } from './verdicts.js';
 
 /** A shorter silence that Ctrl-C ended may have been a prefill, or about to end. */
@@ -27,13 +27,13 @@ export interface HangFacts {
   frozenMs: number;
   failed: number;
   /** What the server showed meanwhile, with no token processed. */
-  still?: { running: number; waiting: number; samples: number };
+  still?: Still;
   /** The record has the server's readings, though none that spans the silence or counts every step. */
   hasMetrics: boolean;
   logged?: LoggedHang;
 }
 
-function confidenceOf(freeze: Freeze, count: number, { run }: SlowEvidence): Confidence {
+function confidenceOf(freeze: Freeze, count: number, { run }: Evidence): Confidence {
   if (freeze.still.length > 0) return 'confirmed';
   if (!freeze.resumed)
     return run.end?.stopped === 'interrupted' && lengthMsOf(freeze) < INTERRUPTED_MS ? 'possible' : 'likely';
@@ -46,7 +46,7 @@ export function engineHang(
   freezes: Freeze[],
   book: Book,
   struck: Struck[],
-  evidence: SlowEvidence,
+  evidence: Evidence,
 ): Claim<HangFacts> | undefined {
   const longest = freezes.reduce((a, b) => (lengthMsOf(b) > lengthMsOf(a) ? b : a));
   const { still, resumed, streams } = longest;
@@ -71,11 +71,7 @@ export function engineHang(
       silences: freezes.length,
       frozenMs: freezes.reduce((totalMs, freeze) => totalMs + lengthMsOf(freeze), 0),
       failed: failed.length,
-      still: still[0] && {
-        running: highest(still, 'running'),
-        waiting: highest(still, 'waiting'),
-        samples: still.length,
-      },
+      still: still[0] && stillOf(still),
       hasMetrics: book.witnesses.around(longest).length > 0,
       logged,
     },

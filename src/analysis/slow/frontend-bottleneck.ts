@@ -1,5 +1,6 @@
 import { actionOf } from '../../dialects/actions.js';
-import { causesIf, isSourced, type SlowRule } from './incident.js';
+import { causesIf } from '../finding.js';
+import { isSourced, type SlowRule } from './incident.js';
 
 export interface FrontendFacts {
   isTimed: boolean;

@@ -1,16 +1,15 @@
 // One episode of one cause, and the figures that every slow finding gives of it.
 import { isRunning, outputTokensOf } from '../../record/outcome.js';
 import { spanOver } from '../episodes.js';
-import type { CauseId, Claim, Span } from '../finding.js';
+import type { Evidence } from '../evidence.js';
+import { type CauseId, type Claim, causesIf, type Span } from '../finding.js';
 import type { Book } from '../ledger/book.js';
-import { type Entry, overlapMs, PARTS, type Part } from '../ledger/entry.js';
-import type { Ledger } from '../ledger/ledger.js';
+import { type Entry, extraMsOf, overlapMs, type Part } from '../ledger/entry.js';
 import { NOISE_MS } from '../model/traffic.js';
 import { recheckOf } from '../recheck.js';
-import type { Sampled } from '../sampled/case.js';
 import { type GaugeFacts, gaugeFactsOf, type Queue } from '../sampled/queues.js';
 import { type Range, rangeOf, valueAt } from '../sorted.js';
-import type { Struck, Verdicts } from './verdicts.js';
+import type { Struck } from './verdicts.js';
 
 /** A client this late was short of processor time, and a server on the same machine may have been too. */
 const STARVED_LAG_MS = 25;
@@ -26,12 +25,8 @@ export interface Incident extends Span {
   loss: Loss;
 }
 
-export interface SlowEvidence extends Sampled, Verdicts {
-  ledger: Ledger;
-}
-
 /** A query over one incident. Its requests, its span and its `Loss` are added to what it gives. */
-export type SlowRule<Facts> = (incident: Incident, evidence: SlowEvidence) => Omit<Claim<Facts>, 'requests' | 'span'>;
+export type SlowRule<Facts> = (incident: Incident, evidence: Evidence) => Omit<Claim<Facts>, 'requests' | 'span'>;
 
 export interface Loss {
   requests: number;
@@ -52,10 +47,8 @@ export interface Loss {
   starvedLagMs?: number;
 }
 
-export const extraMsOf = ({ excessMs }: Entry): number => PARTS.reduce((ms, part) => ms + excessMs[part], 0);
-
 /** `struck` is not empty, is of one book, and is in plan order. */
-export function incidentOf(struck: Struck[], evidence: SlowEvidence): Incident {
+export function incidentOf(struck: Struck[], evidence: Evidence): Incident {
   const { book, request } = struck[0] as Struck;
   // An overload strikes every request of a long run, so each has a place in an array and no entry in a map.
   const own: Struck['request'][] = [];
@@ -145,15 +138,13 @@ export function ruledOutBy({ neverWaited, paceMs }: Lengths): CauseId[] {
   ];
 }
 
-export const causesIf = (holds: unknown, ...causes: CauseId[]): CauseId[] => (holds ? causes : []);
-
 /** The queues that the gauges show during the incident. */
 export function queuesIn(incident: Incident): Queue[] {
   return incident.book.witnesses.queues.filter((queue) => overlapMs(queue, incident) > 0);
 }
 
 /** Readings can miss the start of a queue, so its times are the requests'. */
-export function gaugesOf(queues: Queue[], incident: Incident, { timeline }: SlowEvidence): GaugeFacts | undefined {
+export function gaugesOf(queues: Queue[], incident: Incident, { timeline }: Evidence): GaugeFacts | undefined {
   const waiting = { fromMs: incident.fromMs, lastedMs: incident.toMs - incident.fromMs, stretches: 1 };
   return queues[0] && { ...gaugeFactsOf(queues, timeline), waiting };
 }

@@ -1,8 +1,9 @@
 import { dialectOf } from '../../dialects/index.js';
+import { causesIf } from '../finding.js';
 import { type Logged, loggedPreemptionsOf } from '../sampled/logged.js';
 import { FULL_KV, type GaugeFacts, highest } from '../sampled/queues.js';
 import { type Range, rangeOf } from '../sorted.js';
-import { causesIf, gaugesOf, queuesIn, type SlowRule } from './incident.js';
+import { gaugesOf, queuesIn, type SlowRule } from './incident.js';
 
 export interface KvCacheFacts {
   waits?: { requests: number; lostMs: Range };

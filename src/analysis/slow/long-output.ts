@@ -1,6 +1,7 @@
 import { digestOf } from '../../record/digest.js';
 import { outcomeOf } from '../../record/outcome.js';
-import { causesIf, type Lengths, lengthsOf, ruledOutBy, type SlowRule } from './incident.js';
+import { causesIf } from '../finding.js';
+import { type Lengths, lengthsOf, ruledOutBy, type SlowRule } from './incident.js';
 import { wasRead } from './verdicts.js';
 
 export interface LongOutputFacts extends Lengths {

@@ -1,28 +1,21 @@
 // The server's samples show episodes of all its traffic. One stands as a finding unless the requests in view tell it.
 import { dialectOf } from '../../dialects/index.js';
 import { outcomeOf } from '../../record/outcome.js';
-import type { RequestRecord } from '../../record/request.js';
+import type { Evidence } from '../evidence.js';
 import type { CauseId, Finding } from '../finding.js';
 import { overlapMs } from '../ledger/entry.js';
 import { firstMsOf, lastMsOf, sentMsOf } from '../model/traffic.js';
-import { countUpTo, sortedOf } from '../sorted.js';
+import { counterOf } from '../sorted.js';
 import { sum } from '../statistics.js';
 import { pointsBetween } from '../timeline.js';
-import type { SlowEvidence } from './incident.js';
 
 /** The requests may put one wait down to any of these. */
 const WAITS: CauseId[] = ['queue-overload', 'kv-cache-pressure', 'client-connection-cap'];
 
-/** Counts the requests that were between two of their moments. */
-function counterOf(requests: RequestRecord[], fromMsOf: (request: RequestRecord) => number, toMsOf: typeof fromMsOf) {
-  const [fromsMs, tosMs] = [sortedOf(requests, fromMsOf), sortedOf(requests, toMsOf)];
-  return (atMs: number): number => countUpTo(fromsMs, atMs) - countUpTo(tosMs, atMs);
-}
-
 export function outOfView(
   sampled: Finding[],
   told: Finding[],
-  { run, timeline, ledger: { books } }: SlowEvidence,
+  { run, timeline, ledger: { books } }: Evidence,
 ): Finding[] {
   if (sampled.length === 0) return [];
   const streams = books.flatMap(({ traffic }) => traffic.streams);

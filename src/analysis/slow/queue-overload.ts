@@ -1,19 +1,12 @@
-import type { Action } from '../finding.js';
+import type { Evidence } from '../evidence.js';
+import { type Action, causesIf } from '../finding.js';
 import type { Backlog } from '../ledger/backlogs.js';
 import { overlapMs } from '../ledger/entry.js';
 import { FULL_KV, type GaugeFacts, highest, slotsAdvice } from '../sampled/queues.js';
 import { lessLoad, moreSlots } from '../sampled/waiting.js';
 import { sortedOf } from '../sorted.js';
-import type { Point } from '../timeline.js';
-import {
-  causesIf,
-  gaugesOf,
-  type Incident,
-  isSourced,
-  queuesIn,
-  type SlowEvidence,
-  type SlowRule,
-} from './incident.js';
+import { heldAt, type Point } from '../timeline.js';
+import { gaugesOf, type Incident, isSourced, queuesIn, type SlowRule } from './incident.js';
 
 export interface QueueFacts {
   /** Absent where prompts came faster than they could be prefilled, with slots free. */
@@ -40,12 +33,10 @@ function loadOf({ struck, book: { traffic } }: Incident, kvUsage: number): Point
   );
 }
 
-function actionsOf(incident: Incident, slots: number | undefined, gauged: Point[], evidence: SlowEvidence): Action[] {
+function actionsOf(incident: Incident, slots: number | undefined, gauged: Point[], evidence: Evidence): Action[] {
   const { server, traffic } = incident.book;
   // Other clients' requests show only in the gauges.
-  const isShared = gauged.some(
-    ({ atMs, running = 0, waiting = 0 }) => running + waiting > 2 * traffic.inFlightAt(atMs),
-  );
+  const isShared = gauged.some((point) => heldAt(point) > 2 * traffic.inFlightAt(point.atMs));
   const load = isShared ? gauged : loadOf(incident, highest(gauged, 'kvUsage'));
   return [...moreSlots(server, slots && slotsAdvice(slots, load)), ...lessLoad(evidence, slots)];
 }

@@ -2,15 +2,16 @@
 import { hasStartTimes, hasWire } from '../../record/holds.js';
 import { outputTokensOf } from '../../record/outcome.js';
 import { episodesOf } from '../episodes.js';
+import type { Evidence } from '../evidence.js';
 import type { Finding } from '../finding.js';
 import type { Book } from '../ledger/book.js';
 import { sampledFindings } from '../sampled/rules.js';
-import { sortedOf, valueAt } from '../sorted.js';
+import { groupBy, sortedOf, valueAt } from '../sorted.js';
 import { clientConnectionCap } from './client-connection-cap.js';
 import { coldStart } from './cold-start.js';
 import { engineHang } from './engine-hang.js';
 import { frontendBottleneck } from './frontend-bottleneck.js';
-import { type Incident, incidentOf, type Loss, type SlowEvidence, type SlowRule } from './incident.js';
+import { type Incident, incidentOf, type Loss, type SlowRule } from './incident.js';
 import { kvCachePressure } from './kv-cache-pressure.js';
 import { longOutput } from './long-output.js';
 import { longPrompt } from './long-prompt.js';
@@ -55,7 +56,7 @@ export interface SlowFacts {
   lacks?: 'output-limits' | 'start-times' | 'timings';
 }
 
-function lacksOf({ struck, book }: Incident, { run }: SlowEvidence): SlowFacts['lacks'] {
+function lacksOf({ struck, book }: Incident, { run }: Evidence): SlowFacts['lacks'] {
   if (struck.every(({ request }) => hasWire(request))) return undefined;
   if (struck.some(({ part }) => part !== 'extra_tokens')) return hasStartTimes(run) ? 'timings' : 'start-times';
   const own = new Set(struck.map(({ request }) => request));
@@ -74,12 +75,8 @@ function isIncident(struck: Struck[]): boolean {
   return lostMs >= MIN_INCIDENT_MS || struck.some(({ isMinded, holder }) => isMinded || holder === 'drift');
 }
 
-function findingsOf(book: Book, struck: Struck[], evidence: SlowEvidence): Finding[] {
-  const stories = new Map<string, Struck[]>();
-  for (const one of struck) {
-    const key = BY_HOLDER.includes(one.cause) ? one.holder : one.cause;
-    if (!stories.get(key)?.push(one)) stories.set(key, [one]);
-  }
+function findingsOf(book: Book, struck: Struck[], evidence: Evidence): Finding[] {
+  const stories = groupBy(struck, ({ cause, holder }): string => (BY_HOLDER.includes(cause) ? holder : cause));
   const hangs = episodesOf(book.freezes, (freeze) => freeze).flatMap((freezes): Finding[] => {
     const claim = engineHang(freezes, book, stories.get('engine-hang') ?? [], evidence);
     if (!claim) return [];
@@ -121,13 +118,8 @@ function findingsOf(book: Book, struck: Struck[], evidence: SlowEvidence): Findi
 }
 
 /** One finding for each incident. `failures` is what the failure rules found. */
-export function slowFindings(evidence: SlowEvidence, failures: readonly Finding[] = []): Finding[] {
-  const told = evidence.ledger.books.flatMap((book) =>
-    findingsOf(
-      book,
-      evidence.struck.filter((one) => one.book === book),
-      evidence,
-    ),
-  );
+export function slowFindings(evidence: Evidence, failures: readonly Finding[] = []): Finding[] {
+  const struck = groupBy(evidence.struck, ({ book }) => book);
+  const told = evidence.ledger.books.flatMap((book) => findingsOf(book, struck.get(book) ?? [], evidence));
   return [...told, ...outOfView(sampledFindings(evidence, failures), told, evidence)];
 }

@@ -1,11 +1,11 @@
 import { digestOf } from '../../record/digest.js';
 import { outcomeOf, outputTokensOf } from '../../record/outcome.js';
 import type { Loop, RequestRecord } from '../../record/request.js';
-import type { Action } from '../finding.js';
+import { type Action, causesIf } from '../finding.js';
 import type { Entry } from '../ledger/entry.js';
 import { highest } from '../sampled/queues.js';
 import { type Range, rangeOf } from '../sorted.js';
-import { causesIf, type Incident, type Lengths, lengthsOf, ruledOutBy, type SlowRule } from './incident.js';
+import { type Incident, type Lengths, lengthsOf, ruledOutBy, type SlowRule } from './incident.js';
 
 export type RunawayFacts =
   | (Lengths & {

@@ -1,6 +1,7 @@
+import { causesIf } from '../finding.js';
 import { overlapMs } from '../ledger/entry.js';
 import type { Drift } from '../model/drift.js';
-import { aloneOf, causesIf, type SlowRule } from './incident.js';
+import { aloneOf, type SlowRule } from './incident.js';
 
 export interface DegradingFacts extends Pick<Drift, 'beforeMs' | 'duringMs' | 'sequences' | 'recovered'> {
   /** `none`: the server's gauges counted no request but these. `unseen`: they were not read. */

@@ -1,6 +1,7 @@
+import { causesIf } from '../finding.js';
 import { pausedTogether } from '../ledger/pauses.js';
 import { type Range, rangeOf } from '../sorted.js';
-import { causesIf, type SlowRule } from './incident.js';
+import type { SlowRule } from './incident.js';
 
 export interface StallFacts {
   gaps: number;

@@ -4,7 +4,7 @@ import { outcomeOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { CauseId } from '../finding.js';
 import type { Book } from '../ledger/book.js';
-import { type Delay, type Entry, type Holder, PARTS } from '../ledger/entry.js';
+import { type Delay, type Entry, extraMsOf, type Holder } from '../ledger/entry.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { isCutOff } from '../ledger/lengths.js';
 import { LedgerVerdict, type SlowRequest } from './slow-request.js';
@@ -120,7 +120,7 @@ export function verdictsOf({ books }: Ledger, lagMs = 0): Verdicts {
       const hasSucceeded = outcomeOf(request) === 'succeeded';
       const entry = hasSucceeded || isCutOff(request) ? book.entryOf(request) : undefined;
       if (!entry?.delays.length) continue;
-      const extraMs = PARTS.reduce((totalMs, part) => totalMs + entry.excessMs[part], 0);
+      const extraMs = extraMsOf(entry);
       const lostMs = extraMs - entry.excessMs.client_wait;
       const isMinded = (one: Struck): boolean => {
         if (one.holder === 'loop') return true;

@@ -1,7 +1,8 @@
 // A larger batch slows every stream alike, so no request stands out and no finding names it.
 import { outcomeOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
-import { breaks, gapPercentileMs, LIMITED, READINGS, sampleOf } from '../metrics.js';
+import { breaks, gapPercentileMs, LIMITED, READINGS } from '../metrics.js';
+import { sampleOf } from '../sorted.js';
 import { median } from '../statistics.js';
 import { type Point, streamingOf } from './point.js';
 

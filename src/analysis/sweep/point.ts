@@ -5,8 +5,9 @@ import type { Setup, SweepSetup } from '../../record/run.js';
 import type { Analysis } from '../analyse.js';
 import { abandonedTurnsOf, arrivalShareOf, conversationCountsOf, conversationSpansMsOf } from '../conversations.js';
 import { e2elMsOf, lastTokenMsOf } from '../latency.js';
-import { breaks, hasGoodputLimits, LIMITED, type Limited, READINGS, sampleOf } from '../metrics.js';
+import { breaks, hasGoodputLimits, LIMITED, type Limited, READINGS } from '../metrics.js';
 import { peakConcurrency } from '../peaks.js';
+import { sampleOf } from '../sorted.js';
 import { median, percentile } from '../statistics.js';
 
 /**

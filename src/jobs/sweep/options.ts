@@ -1,9 +1,9 @@
-import { plural } from '../../analysis/phrases.js';
 import type { Point } from '../../analysis/sweep/point.js';
 import { requestsFor } from '../../analysis/sweep/size.js';
 import type { BenchOptions } from '../../bench/options.js';
 import type { SweepSetup } from '../../record/run.js';
 import { MAX_REQUESTS } from '../../record/shape.js';
+import { plural } from '../../report/words/phrases.js';
 
 export interface SweepOptions {
   options: BenchOptions;

@@ -1,6 +1,5 @@
 import { type Analysis, analyse } from '../../analysis/analyse.js';
 import { hasGoodputLimits } from '../../analysis/metrics.js';
-import { whole } from '../../analysis/phrases.js';
 import { isMiss, isPlainlyOverloaded } from '../../analysis/sweep/point.js';
 import { firstLoad } from '../../analysis/sweep/search.js';
 import { type Sweep, sweepOf } from '../../analysis/sweep/sweep.js';
@@ -9,6 +8,7 @@ import { freshRun } from '../../bench/fresh-run.js';
 import type { BenchOptions } from '../../bench/options.js';
 import type { Run } from '../../record/run.js';
 import { loadName, resultOf } from '../../report/sweep-words.js';
+import { whole } from '../../report/words/phrases.js';
 import type { Measured } from '../bench.js';
 import { type RunFiles, runSeries, type SeriesHooks, type Step } from '../series.js';
 import { type SweepOptions, sizeAt } from './options.js';

@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { type Analysis, analyse } from '../../analysis/analyse.js';
 import type { Counts } from '../../analysis/counts.js';
-import { plural, whole } from '../../analysis/phrases.js';
+import { plural, whole } from '../../report/words/phrases.js';
 import type { Watch } from '../../watch/start.js';
 import { readEvidence } from '../files/evidence.js';
 import { type Casebook, JUDGED_MS, look } from './casebook.js';

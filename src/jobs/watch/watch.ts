@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Analysis } from '../../analysis/analyse.js';
-import { duration } from '../../analysis/phrases.js';
 import { withoutCredentials } from '../../client/address.js';
 import type { Address } from '../../client/api.js';
 import { probeServer } from '../../client/probe.js';
 import { codeOf, RunError, reasonOf } from '../../errors/errors.js';
 import type { RequestRecord } from '../../record/request.js';
+import { duration } from '../../report/words/phrases.js';
 import { clockFrom } from '../../watch/clock.js';
 import { type Fleet, fleetReader } from '../../watch/fleet.js';
 import { metricsReader, poll } from '../../watch/poll.js';

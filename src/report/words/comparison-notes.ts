@@ -3,13 +3,13 @@ import type { Analysis } from '../../analysis/analyse.js';
 import type { Comparison } from '../../analysis/compare/compare.js';
 import { FIGURES } from '../../analysis/finding.js';
 import { namesOf } from './comparison.js';
-import { list, plural } from './phrases.js';
+import { fileNameOf, list, plural } from './phrases.js';
 
 /** What may differ on purpose, since it is what is being compared. */
 const SUBJECTS: Record<string, (analysis: Analysis) => string | undefined> = {
   'The model': ({ run }) => run.setup.modelId ?? run.setup.model,
   'The server': ({ run: { server } }) => server.kind && [server.kind, server.version].join(' ').trim(),
-  'The dataset file': ({ run }) => run.setup.workload?.path?.split(/[/\\]/).at(-1),
+  'The dataset file': ({ run }) => fileNameOf(run.setup.workload?.path),
   'The client': ({ run }) => (run.reported ? (run.reported.tool ?? 'another tool') : 'inquest'),
 };
 
@@ -40,22 +40,14 @@ function simulationNotes(base: Analysis[], next: Analysis[]): string[] {
     : [];
 }
 
-export function comparisonNotes({
-  base,
-  next,
-  leftOut,
-  unshared,
-  failures,
-  sharesFile,
-}: Comparison & { sharesFile?: boolean }): string[] {
+export function comparisonNotes(comparison: Comparison & { sharesFile?: boolean }): string[] {
+  const { base, next, leftOut, unshared, failures, sharesFile } = comparison;
   const subjects = Object.entries(SUBJECTS).flatMap(([name, read]) => {
     const [before, after] = [base, next].map((runs) => list([...new Set(runs.flatMap((one) => read(one) ?? []))], 3));
     return before && after && before !== after ? `${name} is ${before} in BASE, and ${after} in NEW.` : [];
   });
-  const labels = namesOf(
-    unshared.map(({ key }) => key),
-    6,
-  );
+  const keys = unshared.map(({ key }) => key);
+  const labels = namesOf(keys, 6);
   return [
     ...(sharesFile ? ['One file is on both sides.'] : []),
     ...simulationNotes(base, next),

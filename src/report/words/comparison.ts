@@ -5,7 +5,7 @@ import { list, percent, plural, whole } from './phrases.js';
 import { capitalised } from './voice.js';
 import { worded } from './worded.js';
 
-export const SIDES = { base: 'BASE', next: 'NEW' };
+const SIDES = { base: 'BASE', next: 'NEW' };
 
 const LABELS: Record<string, string> = {
   request_throughput: 'Requests/s',

@@ -2,7 +2,7 @@
 import { type Limiter, missesOf } from '../../analysis/sweep/limiter.js';
 import type { Point } from '../../analysis/sweep/point.js';
 import { dialectOf } from '../../dialects/index.js';
-import { duration, plural, whole } from './phrases.js';
+import { duration, fromTo, plural, whole } from './phrases.js';
 import { gaugeSentences, moreCacheOf } from './sampled-gauges.js';
 import { voiceOf } from './voice.js';
 import { wordedFinding } from './worded.js';
@@ -26,9 +26,6 @@ export function missPhrasesOf(point: Point): string[] {
       `${whole(count)} of ${ended} ${way === 'failed' ? way : `broke ${way}:${run.setup.goodputMs?.[way]}`}`,
   );
 }
-
-const change = (values: number[], format: (value: number) => string): string =>
-  `from ${values.map(format).join(' to ')}`;
 
 function caseOf({ resource, facts, point }: Limiter): { evidence: string[]; fix: string } {
   const { run, timeline } = point.analysis;
@@ -59,9 +56,9 @@ function caseOf({ resource, facts, point }: Limiter): { evidence: string[]; fix:
     case 'decode':
       return {
         evidence: [
-          `Only TPOT broke its limit. The median gap between tokens rose ${change(facts.medianGapMs, duration)} as the batch grew ${change(facts.batch, whole)}.`,
+          `Only TPOT broke its limit. The median gap between tokens rose ${fromTo(facts.medianGapMs, duration)} as the batch grew ${fromTo(facts.batch, whole)}.`,
           ...(facts.tokensPerSecond
-            ? [`Throughput still rose, ${change(facts.tokensPerSecond, whole)} tokens a second.`]
+            ? [`Throughput still rose, ${fromTo(facts.tokensPerSecond, whole)} tokens a second.`]
             : []),
         ],
         fix: 'allow a higher tpot in --goodput, decode faster (a smaller or quantised model, faster hardware), or add replicas.',
@@ -70,7 +67,7 @@ function caseOf({ resource, facts, point }: Limiter): { evidence: string[]; fix:
       return {
         evidence: [
           ...missPhrasesOf(point).map((text) => `${text}.`),
-          ...(facts.risenTpotMs ? [`TPOT rose ${change(facts.risenTpotMs, duration)}.`] : []),
+          ...(facts.risenTpotMs ? [`TPOT rose ${fromTo(facts.risenTpotMs, duration)}.`] : []),
           ...(facts.streaming ? [`At most ${whole(facts.streaming)} streamed at once.`] : []),
         ],
         fix:

@@ -1,7 +1,7 @@
 // Pointing a reader at a moment, or at a line of a log.
 import type { LogLine } from '../../analysis/log/events.js';
 import type { Run } from '../../record/run.js';
-import { duration, quote } from './phrases.js';
+import { duration, fileNameOf, quote } from './phrases.js';
 
 /** The time of day as the log prints it, if the log has times. */
 function wallClockOf(atMs: number | undefined, { log }: Run): string | undefined {
@@ -21,7 +21,7 @@ export function momentOf(atMs: number, run: Run): string {
 
 /** "server.log line 212, 13:36:00". */
 export function whereOf({ line, atMs }: LogLine, run: Run): string {
-  const file = run.log?.name?.split(/[/\\]/).at(-1) ?? 'log';
+  const file = fileNameOf(run.log?.name) ?? 'log';
   const clock = wallClockOf(atMs, run);
   return `${file}${line === undefined ? '' : ` line ${line}`}${clock === undefined ? '' : `, ${clock}`}`;
 }

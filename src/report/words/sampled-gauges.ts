@@ -2,7 +2,7 @@
 
 import type { Action } from '../../analysis/finding.js';
 import type { Logged, LoggedHang } from '../../analysis/sampled/logged.js';
-import type { GaugeFacts } from '../../analysis/sampled/queues.js';
+import type { GaugeFacts, Still } from '../../analysis/sampled/queues.js';
 import { actionOf, spell } from '../../dialects/actions.js';
 import { dialectOf } from '../../dialects/index.js';
 import { duration, percent, plural, span, whole } from './phrases.js';
@@ -70,4 +70,26 @@ export function moreCacheOf({ run: { server } }: Voice): string {
 
 export function cacheFix(voice: Voice): string {
   return `enlarge the cache (${moreCacheOf(voice)}), or run fewer or shorter sequences at once (${spell(actionOf(voice.run.server, 'running'))}).`;
+}
+
+export const queueTitle = (slots?: number): string =>
+  slots ? `queued for the server's ${plural(slots, 'slot')}` : 'more load than the server can take';
+
+export function stillSentence({ running, waiting, samples }: Still, who = 'The server'): string {
+  return `${who} showed ${whole(running)} running${waiting > 0 ? ` and ${whole(waiting)} waiting` : ''} with no token processed, in ${plural(samples, 'sample')}: it was neither idle nor generating.`;
+}
+
+export function frontSentence(
+  { meanTtftMs, frontMs }: Record<'meanTtftMs' | 'frontMs', number>,
+  { ttft }: Voice,
+): string {
+  return `Of the server's own mean ${ttft} of ${duration(meanTtftMs)}, ${duration(frontMs)} (${percent(frontMs / meanTtftMs)}) was neither queue nor prefill.`;
+}
+
+export function frontFix(actions: Action[], hasMedia: boolean): string {
+  return `give the API server more CPU and processes${actions.length > 0 ? ` (${spell(...actions)})` : ''}${hasMedia ? ', or send fewer pixels and frames' : ''}.`;
+}
+
+export function smallerStepsFix(actions: Action[]): string {
+  return `prefill in smaller steps (${spell(...actions) || 'a smaller batch of tokens'}), or give long prompts a server of their own.`;
 }

@@ -2,18 +2,22 @@
 
 import type { Action, Finding } from '../../analysis/finding.js';
 import type { SampledFacts } from '../../analysis/sampled/rules.js';
-import { spell } from '../../dialects/actions.js';
 import { dialectOf } from '../../dialects/index.js';
 import { duration, percent, plural, span, whole } from './phrases.js';
 import { momentOf, whereOf } from './places.js';
 import {
   cacheFix,
   compilationSentence,
+  frontFix,
+  frontSentence,
   gaugeSentences,
   HANG_FIX,
   loggedHangSentences,
   preemptionSentence,
   queueFix,
+  queueTitle,
+  smallerStepsFix,
+  stillSentence,
 } from './sampled-gauges.js';
 import type { Sentences, Voice } from './voice.js';
 
@@ -21,7 +25,6 @@ type Variant = SampledFacts['variant'];
 type FactsOf<V extends Variant> = Extract<SampledFacts, { variant: V }>;
 type Said = [summary: string, evidence: (string | false | 0 | undefined)[], fix: string];
 
-const OVERLOAD = 'more load than the server can take';
 const SUMMARY_DOUBT =
   "A summary cannot say whether slots, the KV cache or compute ran out: the server's /metrics or log would.";
 
@@ -53,9 +56,9 @@ const WORDS: { [V in Variant]: (facts: FactsOf<V>, voice: Voice, actions: Action
     const { gauges, slots, timed } = facts;
     const { queueMs = 0, ttftMs = 0, sinceStart } = timed ?? {};
     const share = ttftMs >= queueMs ? `, ${percent(queueMs / ttftMs)} of ${voice.ttft}` : '';
-    const title = slots ? `queued for the server's ${plural(slots, 'slot')}` : OVERLOAD;
+
     return [
-      `Requests waited ${gauges ? lasting(facts, voice) : `${duration(queueMs)} on average`}: ${title}`,
+      `Requests waited ${gauges ? lasting(facts, voice) : `${duration(queueMs)} on average`}: ${queueTitle(slots)}`,
       [
         ...(gauges ? gaugeSentences(gauges, voice) : []),
         timed && `Mean queue time${sinceStart ? ' since the server started' : ''} is ${duration(queueMs)}${share}.`,
@@ -88,7 +91,7 @@ const WORDS: { [V in Variant]: (facts: FactsOf<V>, voice: Voice, actions: Action
     `No token came for ${resumed ? '' : 'at least '}${duration(lastedMs)} with requests ${running ? 'running' : 'waiting'}: the engine hung`,
     [
       `It began ${momentOf(fromMs, voice.run)}${standstills > 1 ? `, and was the longest of ${whole(standstills)}` : ''}.`,
-      `${engine === undefined ? 'The server' : `Engine ${engine}`} showed ${whole(running)} running${waiting > 0 ? ` and ${whole(waiting)} waiting` : ''} with no token processed, in ${plural(samples, 'sample')}: it was neither idle nor generating.`,
+      stillSentence({ running, waiting, samples }, engine === undefined ? undefined : `Engine ${engine}`),
       resumed && 'No prompt long enough to explain it was prefilled in that time.',
       !resumed &&
         !logged?.bearsOut &&
@@ -151,12 +154,10 @@ const WORDS: { [V in Variant]: (facts: FactsOf<V>, voice: Voice, actions: Action
     ],
     'warm up at the same shapes and concurrency, with different prompts (--num-warmups).',
   ],
-  front: ({ meanTtftMs, frontMs }, { ttft }, actions) => [
-    `Requests lost ${duration(frontMs)} on average: held up before the engine`,
-    [
-      `Of the server's own mean ${ttft} of ${duration(meanTtftMs)}, ${duration(frontMs)} (${percent(frontMs / meanTtftMs)}) was neither queue nor prefill.`,
-    ],
-    `give the API server more CPU and processes${actions.length > 0 ? ` (${spell(...actions)})` : ''}, or send fewer pixels and frames.`,
+  front: (facts, voice, actions) => [
+    `Requests lost ${duration(facts.frontMs)} on average: held up before the engine`,
+    [frontSentence(facts, voice)],
+    frontFix(actions, true),
   ],
   pool: ({ held, flatSamples, busySamples, intended }) => [
     `Running and waiting stayed flat: only ${plural(held, 'request')} at a time reached the server`,
@@ -169,7 +170,7 @@ const WORDS: { [V in Variant]: (facts: FactsOf<V>, voice: Voice, actions: Action
     'raise the connection limit of the client and of any proxy or router before the server, or connect directly.',
   ],
   backlog: ({ offeredRate, servedRate, overrunMs, medianTtftMs }, { ttft }, actions) => [
-    `The server finished ${servedRate.toFixed(1)} of the ${offeredRate} requests offered a second: ${OVERLOAD}`,
+    `The server finished ${servedRate.toFixed(1)} of the ${offeredRate} requests offered a second: ${queueTitle()}`,
     [
       `The run outlasted its sending by ${duration(overrunMs)}, and the median ${ttft} is ${duration(medianTtftMs)}.`,
       SUMMARY_DOUBT,
@@ -177,7 +178,7 @@ const WORDS: { [V in Variant]: (facts: FactsOf<V>, voice: Voice, actions: Action
     queueFix(actions),
   ],
   little: ({ servedRate, meanTtftMs, medianTtftMs, waiting }, { firstToken, ttft }, actions) => [
-    `The median request waited ${duration(medianTtftMs)} for its ${firstToken}: ${OVERLOAD}`,
+    `The median request waited ${duration(medianTtftMs)} for its ${firstToken}: ${queueTitle()}`,
     [
       `${servedRate.toFixed(2)} requests a second x ${duration(meanTtftMs)} of mean ${ttft} = ${whole(waiting)} requests without a token at any moment.`,
       SUMMARY_DOUBT,
@@ -190,7 +191,7 @@ const WORDS: { [V in Variant]: (facts: FactsOf<V>, voice: Voice, actions: Action
       `ITL has a median of ${duration(medianItlMs)}, a mean of ${duration(meanItlMs)} and a tail of ${duration(tailItlMs)}, so pauses took about ${percent(1 - medianItlMs / meanItlMs)} of the decoding time.`,
       `Prompts average ${whole(promptTokens)} tokens. Preemption pauses streams too: the preemption counter in /metrics would tell.`,
     ],
-    `prefill in smaller steps (${spell(...actions) || 'a smaller batch of tokens'}), or give long prompts a server of their own.`,
+    smallerStepsFix(actions),
   ],
   nothing: ({ hasException, roomyContextTokens }, { run: { server } }) => [
     'Nothing here shows how any request went: cause undetermined',

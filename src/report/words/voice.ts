@@ -1,5 +1,5 @@
 // Who the words are for, and the shape of one cause's words.
-import type { Action, Effect, Finding } from '../../analysis/finding.js';
+import type { Effect, Finding } from '../../analysis/finding.js';
 import { isPooling } from '../../record/pooling.js';
 import type { Run } from '../../record/run.js';
 
@@ -47,12 +47,6 @@ export interface Words<Facts = object> {
   say(finding: Finding<Facts>, voice: Voice): Sentences;
   /** Why one of its effects holds. ", so it reads low" is added where the effect says so. */
   reason?(finding: Finding<Facts>, effect: Effect, it: It, voice: Voice): string;
-}
-
-/** An action as it is typed: "--max-num-seqs 32", or "OLLAMA_NUM_PARALLEL=4". */
-export function typed({ setting, value }: Action): string {
-  if (value === undefined || (value === true && setting.startsWith('-'))) return setting;
-  return `${setting}${/^[A-Z_]+$/.test(setting) ? '=' : ' '}${value}`;
 }
 
 export function capitalised(text: string): string {

@@ -3,7 +3,7 @@ import { MIN_SHARE, type OtherTrafficFacts } from '../../../analysis/bias/other-
 import { FAST_TOKENS_A_STEP, type PrefixCacheFacts } from '../../../analysis/bias/prefix-cache-inflation.js';
 import type { Action } from '../../../analysis/finding.js';
 import { spell } from '../../../dialects/actions.js';
-import { duration, percent, plural, whole } from '../phrases.js';
+import { duration, fromTo, percent, plural, whole } from '../phrases.js';
 import type { Words } from '../voice.js';
 
 function coldFixOf(actions: Action[]): string {
@@ -51,11 +51,11 @@ export const prefixCacheInflation: Words<PrefixCacheFacts> = {
       };
     }
     const { earlierRun, medianTtftMs, meanTpotMs, inputTokens } = facts;
-    const change = (ms: number[]): string => `from ${ms.map(duration).join(' to ')}`;
+
     return {
       summary: `First tokens came ${(medianTtftMs[0] / medianTtftMs[1]).toFixed(1)} times sooner than in run ${earlierRun}, which may have left its prompts in the prefix cache`,
       evidence: [
-        `The median TTFT fell ${change(medianTtftMs)}, while TPOT went ${change(meanTpotMs)}.`,
+        `The median TTFT fell ${fromTo(medianTtftMs, duration)}, while TPOT went ${fromTo(meanTpotMs, duration)}.`,
         `Both sent ${whole(inputTokens)} prompt tokens at the same load, and nothing shows a new seed. A restart in between would rule it out.`,
       ],
       fix,

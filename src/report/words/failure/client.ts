@@ -2,7 +2,6 @@
 import type { FdLimitFacts } from '../../../analysis/failure/client-fd-limit.js';
 import type { HungUpFacts, TimedOutFacts, TimeoutFacts } from '../../../analysis/failure/client-timeout.js';
 import { duration, percent, plural, span, whole } from '../phrases.js';
-import { typed } from '../voice.js';
 import { either, type Failed, failureWords, fewerAtOnce, quotesOf, type Said } from './frame.js';
 
 export const clientFdLimit = failureWords<FdLimitFacts>(
@@ -10,7 +9,7 @@ export const clientFdLimit = failureWords<FdLimitFacts>(
   'The system refused the client a socket: too many open files. In a summary, successes stop just under such a limit.',
   (finding, { isApp }) => {
     const { facts, actions: [limit] = [] } = finding;
-    const fix = `run \`${limit && typed(limit)}\` before ${isApp ? 'inquest watch' : 'the client'} and the server, or ${fewerAtOnce(finding)}.`;
+    const fix = `run \`${limit?.setting} ${limit?.value}\` before ${isApp ? 'inquest watch' : 'the client'} and the server, or ${fewerAtOnce(finding)}.`;
     if (facts.variant === 'stated')
       return {
         evidence: [...quotesOf(facts), 'Each request in flight needs a descriptor. These never reached the server.'],

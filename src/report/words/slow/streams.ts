@@ -8,7 +8,7 @@ import type { StallFacts } from '../../../analysis/slow/stream-stall.js';
 import { spell } from '../../../dialects/actions.js';
 import { duration, placeOf, plural, span, whole } from '../phrases.js';
 import { momentOf } from '../places.js';
-import { HANG_FIX, loggedHangSentences } from '../sampled-gauges.js';
+import { HANG_FIX, loggedHangSentences, smallerStepsFix, stillSentence } from '../sampled-gauges.js';
 import type { Words } from '../voice.js';
 import { shareOf, slowWords } from './loss.js';
 
@@ -29,7 +29,7 @@ export const engineHang: Words<HangFacts> = {
         `It began ${momentOf(beganMs, voice.run)}${silences > 1 ? `, and was the longest of ${silences} that took ${duration(frozenMs)} in all` : ''}.`,
         `${stopped}, and no request got a token ${resumed ? 'until it was over' : 'again'}.`,
         still
-          ? `The server showed ${whole(still.running)} running${still.waiting > 0 ? ` and ${whole(still.waiting)} waiting` : ''} with no token processed, in ${plural(still.samples, 'sample')}: it was neither idle nor generating.`
+          ? stillSentence(still)
           : `A stalled proxy or network looks the same${hasMetrics ? '' : ": the token counters in the server's /metrics would tell"}.`,
         failed > 0 && `${plural(failed, 'request')} failed meanwhile.`,
         resumed && 'No prompt long enough to explain it was prefilled in that time.',
@@ -54,7 +54,7 @@ export const prefillInterference = slowWords<InterferenceFacts>(
         `${held.filter(Boolean).join(', and ')}: that is ${shareOf(loss)}.`,
         `Meanwhile the server was prefilling ${span(promptTokens)} tokens for ${placeOf(culprits, run)}${others}.`,
       ],
-      fix: `prefill in smaller steps (${spell(...actions) || 'a smaller batch of tokens'}), or give long prompts a server of their own.`,
+      fix: smallerStepsFix(actions),
     };
   },
 );

@@ -5,15 +5,24 @@ import type { FrontendFacts } from '../../../analysis/slow/frontend-bottleneck.j
 import type { KvCacheFacts } from '../../../analysis/slow/kv-cache-pressure.js';
 import type { QueueFacts } from '../../../analysis/slow/queue-overload.js';
 import { actionOf, spell } from '../../../dialects/actions.js';
-import { duration, percent, plural, span, whole } from '../phrases.js';
-import { cacheFix, compilationSentence, gaugeSentences, preemptionSentence, queueFix } from '../sampled-gauges.js';
+import { duration, plural, span, whole } from '../phrases.js';
+import {
+  cacheFix,
+  compilationSentence,
+  frontFix,
+  frontSentence,
+  gaugeSentences,
+  preemptionSentence,
+  queueFix,
+  queueTitle,
+} from '../sampled-gauges.js';
 import { slowWords, spreadOf } from './loss.js';
 
 export const queueOverload = slowWords<QueueFacts>(
   'waiting in the queue',
   'Requests wait with KV cache to spare: running sits at its limit, first tokens come as other requests end, or TTFT rises with send time.',
   ({ facts: { slots, gauges, backlog, ...facts }, actions = [] }, voice) => ({
-    title: slots ? `queued for the server's ${plural(slots, 'slot')}` : 'more load than the server can take',
+    title: queueTitle(slots),
     evidence: [
       `${facts.isTimed ? 'The server timed the wait in its queue at' : 'The wait was'} ${spreadOf(facts.loss)}.`,
       facts.handedOver > 0 &&
@@ -74,8 +83,7 @@ export const frontendBottleneck = slowWords<FrontendFacts>(
   ({ facts: { isTimed, server, wasOvertaken, hasMetrics, hasMedia, loss }, confidence, actions = [] }, voice) => ({
     evidence: [
       `${isTimed ? "Beyond the server's queue and prefill times, the" : 'The'} wait was ${spreadOf(loss)}.`,
-      server &&
-        `Of the server's own mean ${voice.ttft} of ${duration(server.meanTtftMs)}, ${duration(server.frontMs)} (${percent(server.frontMs / server.meanTtftMs)}) was neither queue nor prefill.`,
+      server && frontSentence(server, voice),
       hasMetrics &&
         !server &&
         confidence !== 'possible' &&
@@ -84,7 +92,7 @@ export const frontendBottleneck = slowWords<FrontendFacts>(
       !server &&
         `A proxy or the network can do the same${hasMetrics ? '' : ": the TTFT histogram in the server's /metrics would tell"}.`,
     ],
-    fix: `give the API server more CPU and processes${actions.length > 0 ? ` (${spell(...actions)})` : ''}${hasMedia ? ', or send fewer pixels and frames' : ''}.`,
+    fix: frontFix(actions, hasMedia),
   }),
 );
 
