@@ -1,5 +1,5 @@
 import type { Analysis } from '../analysis/analyse.js';
-import { seriesSpreadOf } from '../analysis/compare/series.js';
+import { seriesSpreadOf } from '../analysis/compare/measures.js';
 import { FIGURES, type Figure } from '../analysis/finding.js';
 import { sweepOf } from '../analysis/sweep/sweep.js';
 import { isDoubted } from '../analysis/trust.js';

@@ -1,7 +1,7 @@
 // The report that `--json` prints. Its keys are a contract: add to them, and never rename one.
 
 import type { Analysis } from '../analysis/analyse.js';
-import { seriesSpreadOf } from '../analysis/compare/series.js';
+import { seriesSpreadOf } from '../analysis/compare/measures.js';
 import type { KnownCounts } from '../analysis/counts.js';
 import { type Action, type Confidence, type Figure, type Kind, spanOf } from '../analysis/finding.js';
 import { e2elMsOf, ttftMsOf } from '../analysis/latency.js';

@@ -26,7 +26,8 @@ export function bufferingOf(request: RequestRecord): 'whole' | 'blocks' | undefi
   if (decodeMs < waitMs / 20 && (bursts === 1 || decodeMs < (events * LEAST_TOKEN_MS) / 4)) return 'whole';
   // The last block holds whatever was left.
   const isEven = events >= LIKE_SIZE * largestBurst * (bursts - 1) + 1 && firstBurst >= largestBurst / 2;
-  return isEven && largestBurst >= MIN_BLOCK && bursts > 1 ? 'blocks' : undefined;
+  const wereHeld = bursts > 1 && decodeMs / (bursts - 1) >= LEAST_HELD_MS;
+  return isEven && largestBurst >= MIN_BLOCK && wereHeld ? 'blocks' : undefined;
 }
 
 export function isBuffered(request: RequestRecord): boolean {

@@ -76,8 +76,11 @@ function countedShort({ run, succeeded }: Evidence): Found {
   // Models differ tenfold in what an image costs, so an estimate of that proves no cut.
   if (isEstimate && run.setup.workload?.mediaItems) return undefined;
   const kept = isEstimate ? 0.5 : 1 - TOLERANCE;
+  // The client counts a chat with the tokenizer's template, and the server may have a shorter one.
+  const templateTokens = /chat/.test(run.setup.backend ?? '') ? TEMPLATE_TOKENS : 0;
   const requests = succeeded.filter(
-    ({ usage, promptTokens = 0 }) => (usage?.promptTokens || Infinity) < kept * promptTokens - SLACK_TOKENS,
+    ({ usage, promptTokens = 0 }) =>
+      (usage?.promptTokens || Infinity) < Math.min(kept * promptTokens - SLACK_TOKENS, promptTokens - templateTokens),
   );
   if (requests.length === 0) return undefined;
   const lengths = lengthsOf(requests);
@@ -85,9 +88,11 @@ function countedShort({ run, succeeded }: Evidence): Found {
   // Truncation leaves every prompt at one ceiling; another tokenizer scales them all.
   const isFlat = lengths.countedTokens.every((tokens) => tokens >= ceiling - 2);
   if (isEstimate && !isFlat) return undefined;
+  // Prompts that were sent as alike as they were counted show no ceiling.
+  const stopAtOneLength = isFlat && lengths.sentTokens[1] - lengths.sentTokens[0] > 2;
   return {
     confidence: isEstimate ? 'likely' : 'confirmed',
-    facts: { variant: 'counted-short', stopAtOneLength: isFlat && new Set(lengths.sentTokens).size > 1, ...lengths },
+    facts: { variant: 'counted-short', stopAtOneLength, ...lengths },
     requests,
     actions: [actionOf(run.server, 'context')],
     effects: effectsOf('low'),

@@ -31,6 +31,16 @@ const buffering = ({ findings }) => findings.find(({ cause }) => cause === 'prox
 const verdictsOf = ({ trust }) => Object.values(trust).map(({ verdict }) => verdict);
 const singles = (count) => Array(count).fill(1);
 
+/** Three blocks, 6 ms apart. */
+function quickBlocksOf(index, waitMs) {
+  const stream = streamOf(index, [19, 19, 19]);
+  return { ...stream, firstTokenMs: stream.startMs + waitMs, gapsMs: stream.gapsMs.map((ms) => Math.min(ms, 6)) };
+}
+
+test('after a wait that holds nearly all of the time, quick blocks are one answer taken in several reads', () => {
+  expect(buffering(analysisOf((i) => quickBlocksOf(i, 1200)))?.facts).toMatchObject({ variant: 'whole', events: 57 });
+});
+
 test('any answer through any buffer voids TTFT, TPOT and ITL, and no other figure', () => {
   const sizes = fc.tuple(fc.integer({ min: 4, max: 200 }), fc.integer({ min: 8, max: 150 }));
   fc.assert(
@@ -54,10 +64,7 @@ test.each([
   ['a stall in mid-stream', (i) => streamOf(i, [...singles(5), 35])],
   ['a stall before one first token', (i) => streamOf(i, i === 3 ? [40] : singles(40))],
   ['a late start that catches up', (i) => streamOf(i, [12, ...singles(28)])],
-  [
-    'blocks that follow each other faster than an engine could fill them',
-    (i) => ({ ...streamOf(i, [19, 19, 19]), gapsMs: streamOf(i, [19, 19, 19]).gapsMs.map((ms) => Math.min(ms, 6)) }),
-  ],
+  ['blocks that follow each other faster than an engine could fill them', (i) => quickBlocksOf(i, 30)],
   ['an unstreamed answer', (i) => ({ ...streamOf(i, [40]), gapsMs: undefined, unstreamed: true })],
   ['a cached answer that comes at once', (i) => ({ ...streamOf(i, [40]), firstTokenMs: i * 5000 + 3 })],
   [
@@ -117,4 +124,11 @@ test('a figure that cannot be true is invalid, though no rule names a cause', ()
   expect(trust.itl.verdict).toBe('invalid');
   const throughputAt = (maxConcurrency) => summaryOf({ mean_e2el_ms: 4000 }, { maxConcurrency }).trust.throughput;
   expect([throughputAt(4).verdict, throughputAt(8).verdict]).toEqual(['invalid', 'trusted']);
+});
+
+test('a buffer that some streams prove also held those that a busy client read late', () => {
+  const pauses = singles(7).map((_, i) => ({ atMs: i * 5000 + 200, durationMs: 150 }));
+  const analysis = analysisOf((i) => streamOf(i, [16]), { client: { busy: 0.1, meanLagMs: 1, p99LagMs: 20, pauses } });
+  expect(buffering(analysis)?.requests).toHaveLength(12);
+  expect(analysis.trust.ttft.verdict).toBe('invalid');
 });

@@ -78,7 +78,8 @@ export const proxyBuffering: BiasRule<BufferingFacts> = (evidence) => {
   if (!succeeded.some(gapCountOf)) return fromTotals(evidence);
   const client = run.end?.client;
   const streams = succeeded.filter((request) => gapCountOf(request) + 1 >= MIN_BURST);
-  const requests = streams.filter((request) => isBuffered(request) && !wasReadLate(request, client));
+  const held = streams.filter(isBuffered);
+  const requests = held.filter((request) => !wasReadLate(request, client));
   if (requests.length === 0 || requests.length < Math.max(MIN_SHARE * streams.length, Math.min(2, streams.length)))
     return undefined;
 
@@ -103,10 +104,7 @@ export const proxyBuffering: BiasRule<BufferingFacts> = (evidence) => {
   const isOneMoment = requests.every(({ firstTokenMs = 0 }) => Math.abs(firstTokenMs - firstMs) <= WAKING_MS);
   if (isOneMoment && requests.length < streams.length) return undefined;
   const isSure = requests.length >= MIN_SURE && !isOneMoment;
-  return claimOf(
-    isSure ? 'confirmed' : 'likely',
-    facts,
-    requests,
-    requests.length >= streams.length / 2 ? 'invalid' : 'caution',
-  );
+  // Those that were read late prove nothing, but a buffer that the others prove held them too.
+  const verdict = held.length >= streams.length / 2 ? 'invalid' : 'caution';
+  return claimOf(isSure ? 'confirmed' : 'likely', facts, held, verdict);
 };

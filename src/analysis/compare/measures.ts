@@ -5,6 +5,7 @@ import type { Figure } from '../finding.js';
 import { LATENCY_METRICS } from '../metrics.js';
 import { mean } from '../statistics.js';
 import { sampleVariance } from './difference.js';
+import { differingSettingsOf } from './obstacles.js';
 
 export interface Measure {
   /** Its key in vLLM's result file. */
@@ -56,11 +57,18 @@ export interface Spread extends Measure {
   max: number;
 }
 
-export function spreadOf(runs: readonly Analysis[]): Spread[] {
+function spreadOf(runs: readonly Analysis[]): Spread[] {
   return measuresOf(runs).flatMap((measure) => {
     const values = valuesOf(runs, measure.key);
     if (values.length < 2) return [];
     const range = { min: Math.min(...values), max: Math.max(...values) };
     return { ...measure, runs: values.length, mean: mean(values), std: Math.sqrt(sampleVariance(values)), ...range };
   });
+}
+
+/** The spread between the finished runs of `--num-runs`. Empty for runs that are no repeats of one test. */
+export function seriesSpreadOf(analyses: readonly Analysis[]): Spread[] {
+  const runs = analyses.filter((one) => !isPartial(one) && one.run.end?.stopped === undefined);
+  const isSeries = runs.length > 1 && runs.every(({ run }) => run.setup.isolation);
+  return isSeries && differingSettingsOf(runs).length === 0 ? spreadOf(runs) : [];
 }

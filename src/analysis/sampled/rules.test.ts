@@ -385,3 +385,28 @@ describe('a bare summary', () => {
     expect([cause, evidence.join().includes('runaway')]).toEqual(['undetermined', suspects]);
   });
 });
+
+test.each([
+  [9000, 9000],
+  ['80; echo', 8000],
+])('a served port of %j is %i in a command to paste', (port, shown) => {
+  expect(found({ server: { kind: 'vllm', flags: { port } } })[0]?.fix).toContain(`127.0.0.1:${shown}/metrics |`);
+});
+
+test.each([
+  [16, true],
+  [4, false],
+  [2, false],
+])('a test at concurrency %i is told to run at the 4 slots only if that is less: %s', (maxConcurrency, isTold) => {
+  const [queue] = found({ ...log(times(6, [100, 100, 4, 8])), setup: { planned: 50, maxConcurrency } });
+  expect(queue?.cause).toBe('queue-overload');
+  expect(queue?.fix.includes('--max-concurrency')).toBe(isTold);
+});
+
+test('pauses in a summary ask for the counter of preemptions only where it was not read', () => {
+  const metrics = { median_itl_ms: 20, mean_itl_ms: 40, p99_itl_ms: 600, total_input_tokens: 200_000 };
+  const asks = (samples: object[]) =>
+    found({ reported: { succeeded: 100, metrics }, samples }).map(({ evidence }) => /would tell/.test(`${evidence}`));
+  expect(asks([])).toEqual([true]);
+  expect(asks([{ atMs: 0, counters: { preemptions: 0 } }])).toEqual([false]);
+});

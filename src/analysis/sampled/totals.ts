@@ -41,7 +41,15 @@ export type TotalsFacts =
   | { variant: 'pool'; held: number; flatSamples: number; busySamples: number; intended?: number }
   | { variant: 'backlog'; offeredRate: number; servedRate: number; overrunMs: number; medianTtftMs: number }
   | { variant: 'little'; servedRate: number; meanTtftMs: number; medianTtftMs: number; waiting: number }
-  | { variant: 'pauses'; medianItlMs: number; meanItlMs: number; tailItlMs: number; promptTokens: number };
+  /** `isCounted`: the server's counter of preemptions was read. */
+  | {
+      variant: 'pauses';
+      isCounted: boolean;
+      medianItlMs: number;
+      meanItlMs: number;
+      tailItlMs: number;
+      promptTokens: number;
+    };
 
 type Found = Case<TotalsFacts> | undefined;
 
@@ -133,7 +141,7 @@ export function queueInSummary(evidence: Evidence): Found {
 
 /** Most gaps are one decode step, and a few are as long as a prefill. */
 export function pausesInSummary(evidence: Evidence): Found {
-  const { metrics, run } = evidence;
+  const { metrics, run, timeline } = evidence;
   const { median_itl_ms: medianItlMs, mean_itl_ms: meanItlMs } = metrics;
   const tailItlMs = metrics.p99_itl_ms ?? metrics.p95_itl_ms;
   const promptTokens = promptTokensOf(evidence);
@@ -142,10 +150,11 @@ export function pausesInSummary(evidence: Evidence): Found {
   // A median near 0 is tokens that arrive in bursts.
   if (medianItlMs < 1 || medianItlMs >= SHORT_SHARE * meanItlMs || promptTokens < BLOCKING_TOKENS) return undefined;
   if (tailItlMs < Math.max(PAUSE_STEPS * medianItlMs, PAUSE_MS)) return undefined;
+  const isCounted = timeline.change.counters.preemptions !== undefined;
   return {
     cause: 'prefill-interference',
     confidence: 'possible',
-    facts: { variant: 'pauses', medianItlMs, meanItlMs, tailItlMs, promptTokens },
+    facts: { variant: 'pauses', medianItlMs, meanItlMs, tailItlMs, promptTokens, isCounted },
     actions: smallerStepsOf(run.server),
   };
 }

@@ -60,7 +60,9 @@ export function lessLoad({ run: { setup }, metrics }: Evidence, slots?: number):
   // The rate of a multi-turn run counts conversations, and its throughput turns.
   if (setup.requestRate && served && served < setup.requestRate && setup.thinkMs === undefined)
     return [{ on: 'client', setting: '--request-rate', value: Number((SAFE_LOAD * served).toPrecision(2)) }];
-  return slots && setup.planned ? [{ on: 'client', setting: '--max-concurrency', value: slots }] : [];
+  // Where others filled the slots, the test may already send fewer than there are.
+  const isLess = slots && setup.planned && slots < (setup.maxConcurrency ?? Infinity);
+  return isLess ? [{ on: 'client', setting: '--max-concurrency', value: slots }] : [];
 }
 
 /** A context that is divided among the slots must grow with them. Empty where the cache has no room. */

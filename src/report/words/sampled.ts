@@ -185,11 +185,11 @@ const WORDS: { [V in Variant]: (facts: FactsOf<V>, voice: Voice, actions: Action
     ],
     queueFix(actions),
   ],
-  pauses: ({ medianItlMs, meanItlMs, tailItlMs, promptTokens }, _, actions) => [
+  pauses: ({ medianItlMs, meanItlMs, tailItlMs, promptTokens, isCounted }, _, actions) => [
     `The longest gaps between tokens are ${whole(tailItlMs / medianItlMs)} times the median: streams held up by others' prompts`,
     [
       `ITL has a median of ${duration(medianItlMs)}, a mean of ${duration(meanItlMs)} and a tail of ${duration(tailItlMs)}, so pauses took about ${percent(1 - medianItlMs / meanItlMs)} of the decoding time.`,
-      `Prompts average ${whole(promptTokens)} tokens. Preemption pauses streams too: the preemption counter in /metrics would tell.`,
+      `Prompts average ${whole(promptTokens)} tokens. Preemption pauses streams too${isCounted ? ', but the server counted too little of it' : ': the preemption counter in /metrics would tell'}.`,
     ],
     smallerStepsFix(actions),
   ],
@@ -202,7 +202,7 @@ const WORDS: { [V in Variant]: (facts: FactsOf<V>, voice: Voice, actions: Action
       roomyContextTokens &&
         `If only some requests are slow, suspect runaway generation first: a chat with no max_tokens may write until it fills the context of ${whole(roomyContextTokens)} tokens.`,
     ],
-    `pass the server's whole log, or run this while it happens: curl -s http://127.0.0.1:${server.flags?.port ?? dialectOf(server).defaultPort}/metrics | inquest diagnose -`,
+    `pass the server's whole log, or run this while it happens: curl -s http://127.0.0.1:${Number(server.flags?.port) || dialectOf(server).defaultPort}/metrics | inquest diagnose -`,
   ],
 };
 
