@@ -62,7 +62,8 @@ function failedCheckOf({ requests, end }: Run): RequestRecord[] {
 
 /** The client's account comes first. A log only words it, or stands in when it has none. */
 function failuresOf(run: Run, failed: RequestRecord[]): Failure[] {
-  const own = (failed.length > 0 ? failed : failedCheckOf(run)).map(failureOf);
+  const bodies = new Map<string, Failure['body']>();
+  const own = (failed.length > 0 ? failed : failedCheckOf(run)).map((request) => failureOf(request, bodies));
   const seen = own.length > 0 ? own : printedFailuresOf(run);
   const logged = loggedFailuresOf(run);
   return seen.length > 0 || run.requests.length > 0 ? withLoggedWords(seen, logged) : logged;

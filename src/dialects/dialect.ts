@@ -61,6 +61,8 @@ interface Remedies {
   logRequests: Action[] | null;
   /** Adds the cached tokens to each answer's usage. */
   reportCachedTokens: Action[] | null;
+  /** Gives a chat template to a model that has none. */
+  chatTemplate: Action[] | null;
   embed: Action[] | null;
   rerank: Action[] | null;
 }
@@ -130,6 +132,14 @@ interface Models {
  */
 export type Wording = [text: string, traits?: { atLeast?: true; promptOnly?: true; shared?: true }];
 
+/** An error that only this server gives, and the flags that lift it. A first group is the input's length in tokens. */
+export interface Objection {
+  /** It reads no such `media`; a prompt has too many `items`; an input does not fit one `batch`. */
+  to: 'media' | 'items' | 'batch';
+  words: RegExp;
+  flags: string[];
+}
+
 export interface Dialect extends Behaviours {
   /** Absent only for a server that was not recognised. */
   kind: ServerKind | undefined;
@@ -149,6 +159,7 @@ export interface Dialect extends Behaviours {
   metrics: Metrics | null;
   /** Those that no other server uses. The first match wins. */
   overflows: Wording[];
+  objections: Objection[];
 }
 
 /** A server's flag or environment variable. */

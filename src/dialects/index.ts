@@ -1,5 +1,5 @@
 import type { ServerFacts } from '../record/run.js';
-import type { Dialect, ServerKind } from './dialect.js';
+import type { Dialect, Objection, ServerKind } from './dialect.js';
 import { LLAMA_CPP } from './llama-cpp/index.js';
 import { OLLAMA } from './ollama/index.js';
 import { SGLANG } from './sglang/index.js';
@@ -36,3 +36,8 @@ const UNKNOWN: Dialect = {
 export function dialectOf({ kind }: Pick<ServerFacts, 'kind'>): Dialect {
   return (kind && BY_KIND[kind]) ?? UNKNOWN;
 }
+
+const OBJECTIONS = DIALECTS.flatMap(({ objections }) => objections);
+
+/** The words tell whose error it is, also behind a gateway that hides the server's kind. */
+export const objectionIn = (text: string): Objection | undefined => OBJECTIONS.find(({ words }) => words.test(text));

@@ -1,7 +1,7 @@
 // What a run's totals prove about requests that are known only as a count.
 import { figureOf, meanE2elMsOf, meanTokensOf } from '../bias/totals.js';
 import type { Evidence } from '../evidence.js';
-import type { CauseId } from '../finding.js';
+import { type CauseId, causesIf } from '../finding.js';
 import { isPaced } from '../send-delays.js';
 import type { Losses } from './rule.js';
 
@@ -13,7 +13,7 @@ const FEW_SOCKETS = 200;
 export const SHORTEST_TIMEOUT_MS = 300_000;
 
 /** The sum that shows how little time the failures can have taken. */
-export interface SlotTime {
+interface SlotTime {
   slots: number;
   runMs: number;
   succeeded: number;
@@ -50,7 +50,7 @@ export function outputLimitOf(evidence: Evidence): number | undefined {
 }
 
 /** In a closed loop, the slot time that the survivors left is the most that the failures can have taken. */
-export function slotTimeOf(losses: Losses, evidence: Evidence): SlotTime | undefined {
+function slotTimeOf(losses: Losses, evidence: Evidence): SlotTime | undefined {
   const { run, metrics, counts } = evidence;
   // A log may hold more failures than the run had, and those used none of its slots.
   const lost = Math.min(losses.count ?? 0, evidence.known.failed ?? Infinity);
@@ -88,17 +88,16 @@ export function exclusionsOf(losses: Losses, evidence: Evidence): { exclusions: 
     (metrics.max_concurrent_requests ?? Infinity) + losses.count,
   );
   const [isShort, isFew] = [runMs < SHORTEST_TIMEOUT_MS, inFlight < FEW_SOCKETS];
-  const excluded: [CauseId, unknown][] = [
-    ['client-timeout', slotTime || isShort],
-    ['stream-cut', slotTime?.wereInstant],
-    ['engine-died', slotTime?.noneCut],
-    ['client-fd-limit', isFew],
-    ['server-unreachable', known.succeeded],
-  ];
   return {
     exclusions: slotTime
       ? { slotTime }
       : { shortRunMs: isShort ? runMs : undefined, fewInFlight: isFew ? inFlight : undefined },
-    ruledOut: excluded.flatMap(([cause, holds]) => (holds ? cause : [])),
+    ruledOut: [
+      ...causesIf(slotTime || isShort, 'client-timeout'),
+      ...causesIf(slotTime?.wereInstant, 'stream-cut'),
+      ...causesIf(slotTime?.noneCut, 'engine-died'),
+      ...causesIf(isFew, 'client-fd-limit'),
+      ...causesIf(known.succeeded, 'server-unreachable'),
+    ],
   };
 }

@@ -1,12 +1,12 @@
-import { tokenEventsOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import { figureOf } from '../bias/totals.js';
 import type { Evidence } from '../evidence.js';
-import { type Range, rangeOver } from '../sorted.js';
+import { causesIf } from '../finding.js';
+import { type Range, rangeOf, rangeOver } from '../sorted.js';
 import { type AbortFacts, inferFromAborts } from './aborts.js';
 import { SHORTEST_TIMEOUT_MS } from './arithmetic.js';
-import { codeOf, type Failure, isTraced, silenceMsOf } from './failure.js';
-import { type Argument, benchFlag, byEpisode, type FailureRule, mostWaitingOf, standing } from './rule.js';
+import { codeOf, type Failure, isTraced, silenceMsOf, spanOfAll, tokensOf } from './failure.js';
+import { type Argument, benchFlag, byEpisode, type FailureRule, standing } from './rule.js';
 
 export interface TimedOutFacts {
   variant: 'timed-out';
@@ -22,8 +22,8 @@ export interface TimedOutFacts {
 
 export interface HungUpFacts {
   variant: 'cancelled' | 'gave-up';
-  tookMs?: Range;
-  tokens?: Range;
+  tookMs: Range;
+  tokens: Range;
   mostWaiting?: number;
   /** Each had the head of its reply, so asking for a stream changes nothing. */
   wereStreamed: boolean;
@@ -37,7 +37,12 @@ const BENCHMARK_TIMEOUT_MS = 6 * 3_600_000;
 const PATIENCE_MS = 2000;
 const LONGER_BY = 4;
 
-const tokensOf = ({ request }: Failure): number => tokenEventsOf(request);
+/** The longest queue that the server showed while these were open. */
+function mostWaitingOf(failures: Failure[], { timeline, run }: Evidence): number | undefined {
+  const { fromMs, toMs } = spanOfAll(failures);
+  const points = run.log?.unaligned ? [] : timeline.points.filter(({ atMs }) => atMs >= fromMs && atMs <= toMs);
+  return rangeOver(points, ({ waiting }) => waiting)?.[1];
+}
 
 /** It was being served, or had only just asked: a user's stop button, and no trouble of the server's. */
 export function wasCancelled(request: RequestRecord): boolean {
@@ -50,22 +55,21 @@ export const appHungUp: FailureRule<HungUpFacts> = {
   explain(open, evidence) {
     const all = open.filter((one) => codeOf(one) === 'APP_HUNG_UP' && one.status === undefined);
     const waited = all.filter(({ request }) => !wasCancelled(request));
+    const gaveUp = waited.length > 0;
     const argue = (failures: Failure[]): Argument<HungUpFacts> => ({
       confidence: 'confirmed',
       facts: {
-        variant: waited.length > 0 ? 'gave-up' : 'cancelled',
-        tookMs: rangeOver(failures, ({ tookMs = 0 }) => tookMs),
-        tokens: rangeOver(failures, tokensOf),
+        variant: gaveUp ? 'gave-up' : 'cancelled',
+        tookMs: rangeOf(failures, ({ tookMs = 0 }) => tookMs),
+        tokens: rangeOf(failures, tokensOf),
         mostWaiting: mostWaitingOf(failures, evidence),
         wereStreamed: failures.every(({ request }) => request.status !== undefined && !request.unstreamed),
       },
-      ruledOut: waited.length > 0 ? ['stream-cut', 'server-error'] : ['stream-cut', 'server-error', 'engine-hang'],
+      ruledOut: ['stream-cut', 'server-error', ...causesIf(!gaveUp, 'engine-hang')],
       actions:
-        waited.length > 0 && failures.some(({ request }) => !request.maxTokens)
-          ? [{ on: 'request', setting: 'max_tokens' }]
-          : [],
+        gaveUp && failures.some((one) => !one.request.maxTokens) ? [{ on: 'request', setting: 'max_tokens' }] : [],
     });
-    return waited.length > 0 ? byEpisode(waited, evidence, argue) : standing(all, evidence, argue);
+    return gaveUp ? byEpisode(waited, evidence, argue) : standing(all, evidence, argue);
   },
 };
 
@@ -107,6 +111,6 @@ export const clientTimeout: FailureRule<TimeoutFacts> = {
   },
   explain(open, evidence) {
     const timedOut = open.filter(({ request, status }) => request.transportError?.kind === 'timeout' && !status);
-    return byEpisode(timedOut, evidence, (failures) => argueTimeout(failures, evidence));
+    return byEpisode(timedOut, evidence, argueTimeout);
   },
 };

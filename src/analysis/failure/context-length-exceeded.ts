@@ -1,15 +1,14 @@
 import { actionOf } from '../../dialects/actions.js';
-import { serve } from '../../dialects/dialect.js';
-import { dialectOf } from '../../dialects/index.js';
+import { type Objection, serve } from '../../dialects/dialect.js';
+import { dialectOf, objectionIn } from '../../dialects/index.js';
 import { type Overflow, readOverflow } from '../../dialects/overflow.js';
 import { inputTokensOf } from '../../record/outcome.js';
 import { serverAt } from '../../record/restarts.js';
-import type { ServerFacts } from '../../record/run.js';
 import type { Evidence } from '../evidence.js';
 import type { Action } from '../finding.js';
-import { type Range, rangeOver } from '../sorted.js';
+import { type Range, rangeOf, rangeOver } from '../sorted.js';
 import { inferOverflow, type RoomFacts } from './context-room.js';
-import { type Failure, isTraced, timeOf } from './failure.js';
+import { type Failure, isBare, isTraced, timeOf } from './failure.js';
 import { type Argument, benchFlag, byEpisode, type FailureRule, standing } from './rule.js';
 
 /** How far a prompt's length can be relied on. */
@@ -39,7 +38,6 @@ export interface TooLongFacts {
 export type ContextFacts = TooLongFacts | RoomFacts | { variant: 'shared' | 'over-batch' };
 
 interface Refusal {
-  failure: Failure;
   /** Absent when only the lengths point here. */
   stated?: Overflow;
   promptTokens?: number;
@@ -47,52 +45,49 @@ interface Refusal {
   outputTokens: number;
 }
 
-function statedBy({ request, words, status, inStream }: Failure): Overflow | undefined {
+function statedBy({ request, body, words, status, inStream }: Failure): Overflow | undefined {
   if (status === undefined && !inStream && request.transportError?.kind !== 'unknown') return undefined;
-  const stated = readOverflow(words);
-  if (stated?.limit !== undefined) return stated;
   // vLLM computes a missing output limit as the room left, and then rejects its own result.
   const noRoom = /max_tokens must be at least 1, got (0|-\d)/.test(words) && (request.maxTokens ?? 1) > 0;
-  return readOverflow(request.errorBody ?? '') ?? stated ?? (noRoom ? readOverflow('prompt is too long') : undefined);
+  const stated = body.form === 'empty' ? readOverflow(words) : body.overflow;
+  return stated ?? (noRoom ? readOverflow('prompt is too long') : undefined);
 }
 
-const serverOf = (failure: Failure, run: Evidence['run']): ServerFacts => serverAt(run, timeOf(failure).fromMs);
+/** The longest input of a request, as the client counted it. */
+const lengthOf = ({ request }: Failure): number | undefined => request.longestInputTokens ?? request.promptTokens;
+const serverOf = (failure: Failure, run: Evidence['run']) => serverAt(run, timeOf(failure).fromMs);
 
-function refusalOf(failure: Failure, stated: Overflow | undefined, { run }: Evidence): Refusal {
+function refusalOf(failure: Failure, { run }: Evidence): Refusal {
+  const stated = statedBy(failure);
   // A limit on the prompt alone that is under the served one is that less the output.
   const leftOut =
     stated?.promptOnly && !stated.kind ? (serverOf(failure, run).maxModelLen ?? 0) - (stated.limit ?? Infinity) : 0;
   const implied = isTraced(failure) ? 0 : leftOut > 0 ? leftOut : (run.setup.workload?.outputLen ?? 0);
   const outputTokens = failure.request.maxTokens ?? stated?.outputTokens ?? implied;
-  const counted = failure.request.longestInputTokens ?? failure.request.promptTokens;
-  const refusal = { failure, stated, outputTokens };
+  const counted = lengthOf(failure);
+  const as = (precision: Precision, promptTokens?: number): Refusal => ({
+    stated,
+    outputTokens,
+    promptTokens,
+    precision,
+  });
   if (stated?.promptTokens !== undefined) {
     const stoppedEarly =
       stated.atLeast && stated.promptTokens + (stated.promptOnly ? 0 : outputTokens) <= (stated.limit ?? 0) + 1;
-    if (!stoppedEarly) return { ...refusal, promptTokens: stated.promptTokens, precision: 'exact' };
-    if ((counted ?? 0) < stated.promptTokens)
-      return { ...refusal, promptTokens: stated.promptTokens, precision: 'at-least' };
+    if (!stoppedEarly) return as('exact', stated.promptTokens);
+    if ((counted ?? 0) < stated.promptTokens) return as('at-least', stated.promptTokens);
   }
-  return {
-    ...refusal,
-    promptTokens: counted,
-    precision: run.setup.workload?.tokenSource === 'estimate' || (failure.request.turn ?? 1) > 1 ? 'about' : 'exact',
-  };
+  const isEstimate = run.setup.workload?.tokenSource === 'estimate' || (failure.request.turn ?? 1) > 1;
+  return as(isEstimate ? 'about' : 'exact', counted);
 }
 
 /** Refusals with no reason given, which length alone separates from the successes. */
 function refusedByLength(open: Failure[], { run, succeeded }: Evidence): Failure[] {
-  const silent = open.filter(
-    ({ status, body }) =>
-      (status === 400 || status === 422) && /^(bad request|unprocessable \w+)?$/i.test(body.message),
-  );
+  const silent = open.filter((one) => (one.status === 400 || one.status === 422) && isBare(one));
   const limit = run.server.maxModelLen;
   if (limit !== undefined) {
     const output = silent.some(isTraced) ? 0 : (run.setup.workload?.outputLen ?? 0);
-    const over = silent.filter(
-      ({ request, loose }) =>
-        !loose && (request.longestInputTokens ?? request.promptTokens ?? 0) + (request.maxTokens ?? output) > limit,
-    );
+    const over = silent.filter((one) => !one.loose && (lengthOf(one) ?? 0) + (one.request.maxTokens ?? output) > limit);
     if (over.length > 0) return over;
   }
   // k failures are the k longest of n by chance once in C(n, k); ask for less than 1 in 100.
@@ -110,10 +105,11 @@ function fewerTokensOf(turn: number | undefined, canCut: boolean, evidence: Evid
   return benchFlag(evidence, '--on-overflow', dataset === 'recorded' || mediaItems !== undefined ? 'skip' : 'truncate');
 }
 
-function argueOwnLength(refusals: Refusal[], evidence: Evidence): Argument<TooLongFacts> {
-  const first = refusals[0] as Refusal;
-  const known = serverOf(first.failure, evidence.run);
-  const server = { ...known, kind: known.kind ?? first.stated?.kind };
+function argueOwnLength(failures: Failure[], evidence: Evidence): Argument<TooLongFacts> {
+  const refusals = failures.map((failure) => refusalOf(failure, evidence));
+  const first = failures[0] as Failure;
+  const known = serverOf(first, evidence.run);
+  const server = { ...known, kind: known.kind ?? refusals[0]?.stated?.kind };
   const stated = refusals.find((refusal) => refusal.stated?.limit !== undefined)?.stated;
   const served = server.maxModelLen;
   // A quoted limit may be the served one less the output.
@@ -122,13 +118,7 @@ function argueOwnLength(refusals: Refusal[], evidence: Evidence): Argument<TooLo
   );
   const limit = quotesRoom ? served : (stated?.limit ?? served);
   const precision = refusals.find((refusal) => refusal.precision !== 'exact')?.precision ?? 'exact';
-  const turns = refusals.flatMap(
-    ({
-      failure: {
-        request: { turn = 1 },
-      },
-    }) => (turn > 1 ? turn : []),
-  );
+  const turns = failures.map(({ request }) => request.turn ?? 1).filter((turn) => turn > 1);
   const isHistory = turns.length === refusals.length;
   const needed = refusals.reduce((most, one) => Math.max(most, (one.promptTokens ?? 0) + one.outputTokens), 0);
   const facts: TooLongFacts = {
@@ -137,7 +127,7 @@ function argueOwnLength(refusals: Refusal[], evidence: Evidence): Argument<TooLo
     promptOnly: stated?.promptOnly === true && !quotesRoom && (stated.kind !== undefined || limit !== served),
     promptTokens: rangeOver(refusals, (one) => one.promptTokens),
     precision,
-    outputTokens: rangeOver(refusals, (one) => one.outputTokens) as Range,
+    outputTokens: rangeOf(refusals, (one) => one.outputTokens),
     isStated: refusals.every((refusal) => refusal.stated !== undefined),
     laterTurns: turns.length,
     turns: rangeOver(turns, Number),
@@ -146,12 +136,12 @@ function argueOwnLength(refusals: Refusal[], evidence: Evidence): Argument<TooLo
       ({ usage, modelHash, startMs = 0, longestInputTokens }) =>
         (usage?.promptTokens ?? 0) > (limit ?? Infinity) &&
         longestInputTokens === undefined &&
-        modelHash === first.failure.request.modelHash &&
+        modelHash === first.request.modelHash &&
         serverAt(evidence.run, startMs) === known,
     ),
     mayNeedMore: isHistory || precision !== 'exact' || refusals.some((one) => one.promptTokens === undefined),
   };
-  const canCut = isTraced(first.failure) && facts.outputTokens[1] < (limit ?? 0);
+  const canCut = isTraced(first) && facts.outputTokens[1] < (limit ?? 0);
   return {
     confidence: facts.isStated ? 'confirmed' : 'likely',
     facts,
@@ -163,14 +153,11 @@ function argueOwnLength(refusals: Refusal[], evidence: Evidence): Argument<TooLo
   };
 }
 
-/** A server that pools an input in one step bounds it by its batch size, and says so in terms of these two flags. */
-const OVER_BATCH = /input (?:\((\d{1,9}) tokens\) )?is too large to process\. increase the physical batch size/;
-
+/** A server that pools an input in one step bounds it by its batch size. */
 function argueOverBatch(failures: Failure[]): Argument<ContextFacts> {
-  const lengthOf = ({ words, request }: Failure): number =>
-    Math.max(Number(OVER_BATCH.exec(words)?.[1] ?? 0), request.longestInputTokens ?? request.promptTokens ?? 0);
-  const needed = rangeOver(failures, lengthOf)?.[1] || undefined;
-  const actions = [serve('--ubatch-size', needed), serve('--batch-size', needed)];
+  const { words, flags } = objectionIn((failures[0] as Failure).words) as Objection;
+  const [, needed] = rangeOf(failures, (one) => Math.max(Number(words.exec(one.words)?.[1] ?? 0), lengthOf(one) ?? 0));
+  const actions = flags.map((flag) => serve(flag, needed || undefined));
   return { confidence: 'confirmed', facts: { variant: 'over-batch' }, ruledOut: ['server-error'], actions };
 }
 
@@ -178,29 +165,22 @@ export const contextLengthExceeded: FailureRule<ContextFacts> = {
   cause: 'context-length-exceeded',
   infer: inferOverflow,
   explain(open, evidence) {
-    const overBatch = open.filter(({ words }) => OVER_BATCH.test(words));
+    const overBatch = open.filter(({ words }) => objectionIn(words)?.to === 'batch');
     if (overBatch.length > 0) return standing(overBatch, evidence, argueOverBatch);
     const byLength = new Set(refusedByLength(open, evidence));
-    const refusals = open.flatMap((failure) => {
-      const stated = statedBy(failure);
-      return stated !== undefined || byLength.has(failure) ? [refusalOf(failure, stated, evidence)] : [];
-    });
-    const failuresOf = (some: Refusal[]): Failure[] => some.map(({ failure }) => failure);
-    const own = refusals.filter((refusal) => !refusal.stated?.shared);
+    const refused = open.filter((one) => statedBy(one) !== undefined || byLength.has(one));
+    const own = refused.filter((one) => !statedBy(one)?.shared);
     // After a restart with other settings, another limit stands.
-    const server = own[0] && serverOf(own[0].failure, evidence.run);
-    const alike = own.filter(({ failure }) => serverOf(failure, evidence.run) === server);
-    const byFailure = new Map(alike.map((refusal) => [refusal.failure, refusal]));
-    const argue = (failures: Failure[]) =>
-      argueOwnLength(
-        failures.map((one) => byFailure.get(one) as Refusal),
-        evidence,
-      );
-    if (alike.length > 0) return standing(failuresOf(alike), evidence, argue);
-    return byEpisode(failuresOf(refusals), evidence, () => ({
+    const server = own[0] && serverOf(own[0], evidence.run);
+    const alike = own.filter((one) => serverOf(one, evidence.run) === server);
+    if (alike.length > 0) return standing(alike, evidence, argueOwnLength);
+    return byEpisode(refused, evidence, ([first]) => ({
       confidence: 'confirmed',
       facts: { variant: 'shared' },
-      actions: [actionOf({ kind: refusals[0]?.stated?.kind }, 'context'), ...benchFlag(evidence, '--max-concurrency')],
+      actions: [
+        actionOf({ kind: first && statedBy(first)?.kind }, 'context'),
+        ...benchFlag(evidence, '--max-concurrency'),
+      ],
     }));
   },
 };

@@ -4,7 +4,7 @@ import { inputTokensOf } from '../../record/outcome.js';
 import { meanTokensOf } from '../bias/totals.js';
 import type { Evidence } from '../evidence.js';
 import { mean } from '../statistics.js';
-import { type Exclusions, exclusionsOf, outputLimitOf, slotTimeOf } from './arithmetic.js';
+import { type Exclusions, exclusionsOf, outputLimitOf } from './arithmetic.js';
 import type { Argument, Losses } from './rule.js';
 
 /** Random tokens grow by up to about this share when their text is tokenized again. */
@@ -49,22 +49,12 @@ function signOfFlags(limit: number, output: number, { count }: Losses, { run }: 
 }
 
 /** Survivors that fill most of the room on average are the lower part of a spread that crosses it. */
-function signOfMean(
-  limit: number,
-  outputTokens: number,
-  wereRefused: boolean,
-  { metrics }: Evidence,
-): Sign | undefined {
+function signOfMean(limit: number, output: number, wereRefused: boolean, { metrics }: Evidence): Sign | undefined {
   const promptTokens = meanTokensOf(metrics, 'input');
-  const share = promptTokens / (limit - outputTokens);
+  const share = promptTokens / (limit - output);
   if (!(share >= (wereRefused ? 0.1 : 0.3) && share <= 1.02)) return undefined;
-  return {
-    from: 'mean',
-    isStrong: share >= (wereRefused ? 0.6 : 0.85),
-    promptTokens,
-    outputTokens,
-    againstTokens: limit,
-  };
+  const isStrong = share >= (wereRefused ? 0.6 : 0.85);
+  return { from: 'mean', isStrong, promptTokens, outputTokens: output, againstTokens: limit };
 }
 
 function signWithoutLimit(output: number, { failures }: Losses, { metrics, succeeded }: Evidence): Sign | undefined {
@@ -82,7 +72,8 @@ export function inferOverflow(losses: Losses, evidence: Evidence): Argument<Room
   const { failures, count } = losses;
   const has400 = failures.some(({ status }) => status === 400 || status === 422);
   if (failures.length > 0 && !has400) return undefined;
-  const wereRefused = has400 || slotTimeOf(losses, evidence)?.wereInstant === true;
+  const { exclusions, ruledOut } = exclusionsOf(losses, evidence);
+  const wereRefused = has400 || exclusions.slotTime?.wereInstant === true;
   const output = outputLimitOf(evidence) ?? 0;
   let sign = limit === undefined ? undefined : signOfFlags(limit, output, losses, evidence);
   if (sign === null && !has400) return undefined;
@@ -91,7 +82,6 @@ export function inferOverflow(losses: Losses, evidence: Evidence): Argument<Room
     if (limit === undefined || (has400 && !sign)) sign = signWithoutLimit(output, losses, evidence);
   }
   if (!sign && !wereRefused) return undefined;
-  const { exclusions, ruledOut } = exclusionsOf(losses, evidence);
   return {
     confidence: sign?.isStrong ? 'likely' : 'possible',
     facts: { variant: 'room', sign: sign ?? undefined, exclusions, isUnworded: Boolean(count) && !has400 },

@@ -2,7 +2,7 @@
 import type { Run } from '../../record/run.js';
 import type { Evidence } from '../evidence.js';
 import { FIGURES, type Finding } from '../finding.js';
-import { looseTallyOf, sharedFactsOf } from './shared-facts.js';
+import { looseFactsOf } from './shared-facts.js';
 
 export interface ContradictionFacts {
   variant: 'contradiction';
@@ -39,7 +39,7 @@ export function contradictionsOf(evidence: Evidence): Finding[] {
   const plan = gap?.isExact ? { asked: gap.asked, ended: gap.ended, dataset } : undefined;
   const own: ContradictionFacts = { variant: 'contradiction', plan, pace: oddPaceOf(run) };
   if (!plan && !own.pace) return [];
-  const facts = { ...own, ...sharedFactsOf(looseTallyOf(null, [], evidence), [], undefined, evidence) };
+  const facts = { ...own, ...looseFactsOf(null, [], evidence) };
   const effects = [{ figures: FIGURES, verdict: 'caution' as const }];
   return [{ cause: 'undetermined', kind: 'failure', confidence: 'possible', facts, effects, requests: [] }];
 }

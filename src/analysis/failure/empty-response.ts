@@ -49,10 +49,8 @@ export const emptyResponse: FailureRule<EmptyFacts> = {
   cause: 'empty-response',
   explain(open, evidence) {
     const empty = open.filter(isEmpty);
-    const argued = (failures: Failure[]) => argue(failures, evidence);
     // An answer that the model ended is a trait of the model and the prompts. One with no end is the server's trouble.
-    return empty.every((one) => isTraced(one) && hasNoFinish(one))
-      ? byEpisode(empty, evidence, argued)
-      : standing(empty, evidence, argued);
+    const group = empty.every((one) => isTraced(one) && hasNoFinish(one)) ? byEpisode : standing;
+    return group(empty, evidence, argue);
   },
 };

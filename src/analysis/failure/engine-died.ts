@@ -1,14 +1,13 @@
 import { actionOf } from '../../dialects/actions.js';
 import { dialectOf } from '../../dialects/index.js';
-import { tokenEventsOf } from '../../record/outcome.js';
-import { episodesOf, spanOver } from '../episodes.js';
+import { episodesOf } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
 import { type Effect, FIGURES } from '../finding.js';
 import { type CrashFacts, loggedDeathOf } from '../log/crash-facts.js';
 import { type Crash, deathsOf, FATAL_REACH_MS, onsetOf, REACH_MS } from '../log/crashes.js';
 import { duringRun, eventsOf, type LogLine, lineOf } from '../log/events.js';
-import { rangeOf } from '../sorted.js';
-import { codeOf, countOf, type Failure, isLogged, isTraced, timeOf, wasCut } from './failure.js';
+import { counterOf, countUntil, rangeOf } from '../sorted.js';
+import { codeOf, countOf, type Failure, isLogged, isTraced, spanOfAll, timeOf, tokensOf, wasCut } from './failure.js';
 import { absencesOf, outagesOf } from './outages.js';
 import type { Explanation, FailureRule } from './rule.js';
 
@@ -88,6 +87,12 @@ function signsOfAbsence(candidates: Failure[], { run }: Evidence): Failure[] {
  */
 function droppedTogether(candidates: Failure[], { succeeded }: Evidence): Failure[] {
   const tidy = candidates.filter((one) => wasCut(one) && one.request.transportError === undefined);
+  if (tidy.length < 2) return [];
+  const streamingAt = counterOf(
+    succeeded.filter(({ firstTokenMs = 0, endMs = 0 }) => endMs - INSTANT_MS > firstTokenMs),
+    ({ firstTokenMs = 0 }) => firstTokenMs,
+    ({ endMs = 0 }) => endMs - INSTANT_MS,
+  );
   const groups: Failure[][] = [];
   let lastMs = -Infinity;
   for (const one of tidy.sort((a, b) => timeOf(a).toMs - timeOf(b).toMs)) {
@@ -98,20 +103,18 @@ function droppedTogether(candidates: Failure[], { succeeded }: Evidence): Failur
   return groups.flatMap((group) => {
     const [firstMs, endMs] = rangeOf(group, (one) => timeOf(one).toMs);
     const [youngestMs, oldestMs] = rangeOf(group, ({ tookMs }) => tookMs);
-    const [fewest, most] = rangeOf(group, ({ request }) => tokenEventsOf(request));
+    const [fewest, most] = rangeOf(group, tokensOf);
     if (endMs - firstMs > INSTANT_MS || oldestMs - youngestMs <= INSTANT_MS || fewest === most) return [];
-    return succeeded.some((one) => (one.firstTokenMs ?? 0) < endMs && (one.endMs ?? 0) > endMs + INSTANT_MS)
-      ? []
-      : group;
+    return streamingAt(endMs) > 0 ? [] : group;
   });
 }
 
 /** The failures that came while the server gave no metrics. */
 function whileAbsent(failures: Failure[], evidence: Evidence): Failure[] {
   const absences = absencesOf(evidence);
-  return failures.filter((one) =>
-    absences.some(({ fromMs, toMs }) => timeOf(one).toMs > fromMs && timeOf(one).toMs < toMs),
-  );
+  const isAbsent = (atMs: number): boolean =>
+    (absences[countUntil(absences, ({ toMs }) => toMs > atMs)]?.fromMs ?? Infinity) < atMs;
+  return failures.filter((one) => isAbsent(timeOf(one).toMs));
 }
 
 function courseByTime(failures: Failure[], evidence: Evidence): TimedCourse {
@@ -121,18 +124,13 @@ function courseByTime(failures: Failure[], evidence: Evidence): TimedCourse {
     absencesOf(evidence).some(({ toMs }) => toMs > diedMs && toMs < Infinity);
   const isDown = evidence.run.end?.serverAlive === false && !cameBack;
   const open = failures.filter((one) => !wasRefused(one) && timeOf(one).fromMs < diedMs).length;
-  return {
-    by: 'time',
-    diedMs,
-    open,
-    later: failures.length - open,
-    cameBack,
-    missed: isDown ? 'health-check' : whileAbsent(failures, evidence).length > 0 ? 'metrics' : undefined,
-  };
+  const missed = isDown ? 'health-check' : whileAbsent(failures, evidence).length > 0 ? 'metrics' : undefined;
+  return { by: 'time', diedMs, open, later: failures.length - open, cameBack, missed };
 }
 
-/** Nothing when the order of `candidates` does not look like one death. */
-function courseByOrder(candidates: Failure[], { succeeded, counts }: Evidence): OrderedCourse | undefined {
+/** Nothing when the order of the client's failures does not look like one death. */
+function courseByOrder(failures: Failure[], { succeeded, counts }: Evidence): OrderedCourse | undefined {
+  const candidates = failures.filter((one) => !isLogged(one));
   const refused = candidates.filter(wasRefused);
   const cut = candidates.filter((failure) => wasCut(failure) && failure.request.status === 200);
   const begun = cut.filter(({ request }) => request.firstTokenMs !== undefined).length;
@@ -177,10 +175,7 @@ export const engineDied: FailureRule<DeathFacts> = {
     const candidates = open.filter((one) => couldFollowDeath(one) && (!isLogged(one) || isStated(one)));
     const stated = candidates.filter(isStated);
     if (!candidates.some(isTraced)) {
-      const course = courseByOrder(
-        candidates.filter((one) => !isLogged(one)),
-        evidence,
-      );
+      const course = courseByOrder(candidates, evidence);
       const isShown = candidates.length > 0 && (course !== undefined || deaths.length + stated.length > 0);
       return isShown ? [explanationOf(candidates, deaths, course, evidence)] : [];
     }
@@ -191,22 +186,15 @@ export const engineDied: FailureRule<DeathFacts> = {
       ...droppedTogether(candidates, evidence),
     ];
     // A logged death also shows which failures came with it: those that ended about then.
+    const deathsMs = deaths.map((crash) => (evidence.run.log?.unaligned ? undefined : onsetOf(crash).atMs));
     const isAtDeath = (one: Failure): boolean =>
-      deaths.some((crash) => {
-        const { atMs } = onsetOf(crash);
-        return (
-          atMs === undefined ||
-          evidence.run.log?.unaligned ||
-          (timeOf(one).toMs > atMs - REACH_MS && timeOf(one).toMs < atMs + FATAL_REACH_MS)
-        );
-      });
-    const outages = outagesOf(
-      candidates,
-      anchors.length > 0 ? anchors : candidates.filter(isAtDeath).slice(-1),
-      evidence,
-    );
+      deathsMs.some(
+        (ms) => ms === undefined || (timeOf(one).toMs > ms - REACH_MS && timeOf(one).toMs < ms + FATAL_REACH_MS),
+      );
+    const shown = anchors.length > 0 ? anchors : candidates.filter(isAtDeath).slice(-1);
+    const outages = outagesOf(candidates, shown, evidence);
     return outages.map((failures) => {
-      const { fromMs, toMs } = spanOver(failures.map(timeOf));
+      const { fromMs, toMs } = spanOfAll(failures);
       const isOwn = ({ atMs = toMs }: LogLine): boolean => atMs > fromMs - FATAL_REACH_MS && atMs < toMs + REACH_MS;
       const own = outages.length === 1 ? deaths : deaths.filter((crash) => isOwn(onsetOf(crash))).slice(-1);
       return explanationOf(failures, own, courseByTime(failures, evidence), evidence);

@@ -1,8 +1,10 @@
 // A failed request, with its error read once.
+import { type Overflow, readOverflow } from '../../dialects/overflow.js';
 import { parseJson } from '../../json/values.js';
 import { hasWire } from '../../record/holds.js';
-import { finishedBadly } from '../../record/outcome.js';
+import { finishedBadly, tokenEventsOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
+import { spanOver } from '../episodes.js';
 import type { Span } from '../finding.js';
 import { lastTokenMsOf } from '../latency.js';
 
@@ -13,6 +15,8 @@ interface ErrorBody {
   message: string;
   /** The status that the body itself names, which is all that an error inside a 200 has. */
   code?: number;
+  /** What it states about a full context. */
+  overflow?: Overflow;
 }
 
 export interface ErrorText {
@@ -39,8 +43,7 @@ function fieldOf(value: unknown, key: string): unknown {
   return typeof value === 'object' && value !== null ? (value as Record<string, unknown>)[key] : undefined;
 }
 
-function readErrorBody(body: string | undefined): ErrorBody {
-  const text = body?.trim() ?? '';
+function parseBody(text: string): ErrorBody {
   if (text === '') return { form: 'empty', message: '' };
   if (text.startsWith('<')) {
     const words = /<title[^<>]*>([^<]+)/i.exec(text)?.[1] ?? text.replace(/<[^<>]*>/g, ' ');
@@ -58,26 +61,32 @@ function readErrorBody(body: string | undefined): ErrorBody {
   };
 }
 
-function textOf(request: RequestRecord, { message }: ErrorBody, status: number | undefined): ErrorText {
-  if (message !== '') return { status, words: message };
-  if (status !== undefined) return { status, words: '', lacks: 'body' };
+function readBody(text: string): ErrorBody {
+  const body = parseBody(text.trim());
+  const stated = readOverflow(body.message);
+  // Some servers give the numbers only in fields beside the message.
+  return { ...body, overflow: stated?.limit === undefined ? (readOverflow(text) ?? stated) : stated };
+}
+
+function textOf(request: RequestRecord, { message }: ErrorBody, status: number | undefined): Omit<ErrorText, 'status'> {
+  if (message !== '') return { words: message };
+  if (status !== undefined) return { words: '', lacks: 'body' };
   if (request.errorBody !== undefined) return { words: '', lacks: 'message' };
   if (finishedBadly(request)) return { words: `${request.finishReason}`, lacks: 'good-finish' };
   if (request.transportError) return { words: request.transportError.message };
   return { words: '', lacks: request.firstTokenMs === undefined ? 'token' : 'end' };
 }
 
-export function failureOf(request: RequestRecord): Failure {
-  const { startMs, endMs, errorBody } = request;
-  const body = readErrorBody(errorBody);
+/** Failures with the same error share one reading of it through `bodies`, since they come by the million. */
+export function failureOf(request: RequestRecord, bodies = new Map<string, ErrorBody>()): Failure {
+  const { startMs, endMs, errorBody = '' } = request;
+  const body = bodies.get(errorBody) ?? readBody(errorBody);
+  bodies.set(errorBody, body);
   const status = request.status !== undefined && request.status >= 300 ? request.status : undefined;
-  return {
-    request,
-    body,
-    ...textOf(request, body, status),
-    inStream: status === undefined && (errorBody !== undefined || finishedBadly(request)),
-    tookMs: startMs === undefined || endMs === undefined || !hasWire(request) ? undefined : endMs - startMs,
-  };
+  const { words, lacks } = textOf(request, body, status);
+  const inStream = status === undefined && (request.errorBody !== undefined || finishedBadly(request));
+  const tookMs = startMs === undefined || endMs === undefined || !hasWire(request) ? undefined : endMs - startMs;
+  return { request, body, status, words, lacks, inStream, tookMs };
 }
 
 export function countOf(failures: readonly Failure[]): number {
@@ -86,6 +95,7 @@ export function countOf(failures: readonly Failure[]): number {
 
 export const isLogged = ({ loose }: Failure): boolean => loose?.from === 'log';
 export const isTraced = ({ loose, request }: Failure): boolean => !loose && hasWire(request);
+export const tokensOf = ({ request }: Failure): number => tokenEventsOf(request);
 export const codeOf = ({ request }: Failure): string => request.transportError?.code ?? '';
 
 /** The body says no more than the status does. */
@@ -109,3 +119,5 @@ export function silenceMsOf({ request }: Pick<Failure, 'request'>): number {
 export function timeOf({ request: { startMs, endMs } }: Failure): Span {
   return { fromMs: startMs ?? endMs ?? Number.NaN, toMs: endMs ?? startMs ?? Number.NaN };
 }
+
+export const spanOfAll = (failures: Failure[]): Span => spanOver(failures.map(timeOf));

@@ -6,7 +6,7 @@ import type { Finding } from '../finding.js';
 import { metricsOf } from '../metrics.js';
 import { countOf, type Failure } from './failure.js';
 import type { FailureRule, Losses } from './rule.js';
-import { areForeign, looseTallyOf, sharedFactsOf } from './shared-facts.js';
+import { areForeign, looseFactsOf } from './shared-facts.js';
 
 const CRASHES = ['detokenizer-error', 'engine-died', 'server-unreachable'];
 const UNCOUNTED: Losses = { count: null, failures: [] };
@@ -25,15 +25,8 @@ function lossesOf(open: Failure[], { known, failures, run }: Evidence): Losses {
 function serverSideOf(evidence: Evidence): Evidence {
   const run: Run = { ...evidence.run, setup: {}, requests: [], reported: undefined, end: undefined };
   const known = knownCountsOf(run, []);
-  return {
-    ...evidence,
-    run,
-    measured: [],
-    succeeded: [],
-    known,
-    counts: leastCountsOf(known),
-    metrics: metricsOf(run),
-  };
+  const counts = leastCountsOf(known);
+  return { ...evidence, run, measured: [], succeeded: [], known, counts, metrics: metricsOf(run) };
 }
 
 function findingsOf({ cause, infer }: FailureRule, losses: Losses, evidence: Evidence): Finding[] {
@@ -42,7 +35,7 @@ function findingsOf({ cause, infer }: FailureRule, losses: Losses, evidence: Evi
   return [infer?.(losses, isForeign ? serverSideOf(evidence) : evidence) ?? []].flat().map((argument) => {
     // A request has one cause, so a guess claims none.
     const claims = argument.confidence !== 'possible' || cause === 'undetermined';
-    const shared = sharedFactsOf(looseTallyOf(count, failures, evidence), failures, argument.span, evidence);
+    const shared = looseFactsOf(count, failures, evidence, argument.span);
     return {
       ...argument,
       cause,

@@ -1,14 +1,16 @@
-import { serve } from '../../dialects/dialect.js';
+import { type Objection, serve } from '../../dialects/dialect.js';
+import { dialectOf, objectionIn } from '../../dialects/index.js';
 import { inputTokensOf } from '../../record/outcome.js';
 import type { Evidence } from '../evidence.js';
+import type { Action } from '../finding.js';
 import { type Failure, isBare, isTraced } from './failure.js';
 import { type Argument, benchFlag, type FailureRule, standing } from './rule.js';
 
 export interface InvalidFacts {
   /** `crossed` and `bare` are reasoned from a status alone. */
-  variant: 'route' | 'no-media' | 'template' | 'items' | 'empty' | 'field' | 'other' | 'crossed' | 'bare';
-  /** False when only a longer success shows that length is not the reason. */
-  isStated?: boolean;
+  variant: Exclude<Objection['to'], 'batch'> | 'route' | 'template' | 'empty' | 'field' | 'other' | 'crossed' | 'bare';
+  /** Only a longer success shows that length is not the reason. */
+  longerPassed?: boolean;
   /** The field of the body that the route needs. */
   field?: string;
 }
@@ -17,14 +19,12 @@ const REFUSALS = new Set([400, 413, 415, 422]);
 /** Older vLLM calls every error inside a stream a 400, a crash too, so there only the words count. */
 const BAD_INPUT =
   /cannot be empty|provided and non-empty|out of vocabulary|validation error|may be provided|not a multimodal/i;
-/** llama.cpp refuses media that it cannot read with a 500. */
-const NO_MEDIA = /\b(image|audio|video) input is not supported/i;
+/** These say by themselves what is wrong with a body: its size, or its type. */
+const TELLING = new Set([413, 415]);
 
-/** With the server's flag that lifts the objection. */
-const OBJECTIONS: [RegExp, InvalidFacts['variant'], flag?: string][] = [
-  [NO_MEDIA, 'no-media', '--mmproj'],
-  [/chat template/i, 'template', '--chat-template'],
-  [/At most \d+ \w+\(s\) may be provided/, 'items', '--limit-mm-per-prompt'],
+/** Objections that any server may have. */
+const COMMON: [RegExp, InvalidFacts['variant']][] = [
+  [/chat template/i, 'template'],
   [/cannot be empty/i, 'empty'],
   [
     /ignore_eos|stream_options|extra.{0,20}(forbidden|not permitted)|un(known|recognized) (field|request argument)/i,
@@ -41,21 +41,23 @@ function crossingOf({ run: { setup } }: Evidence): { field: string; backend: str
 
 function argue(failures: Failure[], evidence: Evidence): Argument<InvalidFacts> {
   const isStated = !failures.every(isBare);
-  const found = {
+  const longerPassed = !isStated && !failures.some(({ status = 0 }) => TELLING.has(status));
+  const as = (variant: InvalidFacts['variant'], actions: Action[], field?: string): Argument<InvalidFacts> => ({
     confidence: isStated ? 'confirmed' : 'likely',
+    facts: { variant, longerPassed, field },
     ruledOut: ['context-length-exceeded'],
-  } satisfies Partial<Argument<object>>;
+    actions,
+  });
+  const allSay = (pattern: RegExp): boolean => failures.every(({ words }) => pattern.test(words));
   const { field, backend } = crossingOf(evidence) ?? {};
-  if (field && failures.every(({ words }) => words.toLowerCase().includes(field)))
-    return {
-      ...found,
-      facts: { variant: 'route', isStated, field },
-      actions: benchFlag(evidence, '--backend', backend),
-    };
-  const [, variant = 'other', flag] =
-    OBJECTIONS.find(([pattern]) => failures.every(({ words }) => pattern.test(words))) ?? [];
-  const plain = variant === 'template' ? benchFlag(evidence, '--backend', 'openai') : [];
-  return { ...found, facts: { variant, isStated }, actions: flag ? [serve(flag), ...plain] : [] };
+  if (field && allSay(new RegExp(field, 'i'))) return as('route', benchFlag(evidence, '--backend', backend), field);
+  const own = objectionIn(failures[0]?.words ?? '');
+  const flags = own?.flags.map((flag) => serve(flag)) ?? [];
+  if (own && own.to !== 'batch' && allSay(own.words)) return as(own.to, flags);
+  const variant = COMMON.find(([pattern]) => allSay(pattern))?.[1] ?? 'other';
+  if (variant !== 'template') return as(variant, []);
+  const { chatTemplate } = dialectOf(evidence.run.server).remedies;
+  return as(variant, [...(chatTemplate ?? []), ...benchFlag(evidence, '--backend', 'openai')]);
 }
 
 export const invalidRequest: FailureRule<InvalidFacts> = {
@@ -75,13 +77,13 @@ export const invalidRequest: FailureRule<InvalidFacts> = {
     const longest = evidence.succeeded.reduce((most, request) => Math.max(most, inputTokensOf(request) ?? 0), 0);
     const refused = open.filter((failure) => {
       const { request, status, inStream, words } = failure;
-      if (NO_MEDIA.test(words)) return true;
+      if (objectionIn(words)?.to === 'media') return true;
       if (inStream) return request.firstTokenMs === undefined && BAD_INPUT.test(words);
       if (!REFUSALS.has(status ?? 0)) return false;
-      if (!isBare(failure) || status === 413 || status === 415) return true;
+      if (!isBare(failure) || TELLING.has(status ?? 0)) return true;
       // Without its output limit, a prompt's length settles nothing.
       return isTraced(failure) && (request.promptTokens ?? Infinity) <= longest;
     });
-    return standing(refused, evidence, (failures) => argue(failures, evidence));
+    return standing(refused, evidence, argue);
   },
 };

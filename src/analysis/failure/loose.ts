@@ -6,6 +6,7 @@ import type { Exchange, RequestRecord } from '../../record/request.js';
 import type { Run } from '../../record/run.js';
 import { episodesOf } from '../episodes.js';
 import { countOf as countEvents } from '../log/events.js';
+import { groupBy } from '../sorted.js';
 import { countOf, type Failure, failureOf, isBare } from './failure.js';
 
 /** Fewer bare statuses than this are a stray probe, unless they are much of the traffic. */
@@ -59,6 +60,12 @@ function statusOf({ status, text = '' }: ServerEvent): number {
   return /queue is full|overload|too many requests/i.test(text) ? 503 : 400;
 }
 
+/** The access lines of each error status. A 499 is a caller that left. */
+function errorLinesOf(events: ServerEvent[]): Map<number, ServerEvent[]> {
+  const lines = events.filter(({ kind, status = 0 }) => kind === 'response' && status >= 400 && status !== 499);
+  return groupBy(lines, ({ status = 0 }) => status);
+}
+
 /** A refusal is often logged twice, in words and as an access line. It counts once. */
 export function loggedFailuresOf(run: Run): Failure[] {
   const events = eventsWhileUp(run);
@@ -67,13 +74,11 @@ export function loggedFailuresOf(run: Run): Failure[] {
       ? loggedFailure(event, statusOf(event))
       : [],
   );
-  const responses = events.filter(({ kind }) => kind === 'response');
-  const total = countEvents(responses);
-  const statuses = new Set(responses.flatMap(({ status = 0 }) => (status >= 400 && status !== 499 ? status : [])));
-  const bare = [...statuses].flatMap((status) => {
+  const total = countEvents(events.filter(({ kind }) => kind === 'response'));
+  const errors = errorLinesOf(events);
+  const bare = [...errors].flatMap(([status, lines]) => {
     // Some versions answer 500 to what they refuse.
-    const told = worded.filter((one) => one.status === status || (status === 500 && !statuses.has(one.status ?? 0)));
-    const lines = responses.filter((event) => event.status === status);
+    const told = worded.filter((one) => one.status === status || (status === 500 && !errors.has(one.status ?? 0)));
     const count = countEvents(lines) - countOf(told);
     const thrown = status >= 500 ? events.filter(({ kind }) => kind === 'exception') : [];
     const matters = count >= MIN_BARE || (count > 0 && told.length === 0 && (count >= MUCH * total || thrown[0]));
@@ -81,15 +86,11 @@ export function loggedFailuresOf(run: Run): Failure[] {
     const momentOf = ({ atMs = 0 }: ServerEvent) => ({ fromMs: atMs, toMs: atMs });
     const bursts = told.length > 0 ? [lines] : episodesOf(lines, momentOf, { quietMs: LOG_QUIET_MS });
     return bursts.map((burst) => {
-      const { atMs: fromMs } = burst[0] as ServerEvent;
-      const near =
-        bursts.length === 1 ? thrown[0] : thrown.find(({ atMs = 0 }) => Math.abs(atMs - (fromMs ?? 0)) < LOG_QUIET_MS);
-      const first = {
-        ...(near ?? (burst[0] as ServerEvent)),
-        atMs: burst.at(-1)?.atMs,
-        count: countEvents(burst) - countOf(told),
-      };
-      return loggedFailure(first, status, fromMs);
+      const first = burst[0] as ServerEvent;
+      const isNear = ({ atMs = 0 }: ServerEvent): boolean => Math.abs(atMs - (first.atMs ?? 0)) < LOG_QUIET_MS;
+      const near = bursts.length === 1 ? thrown[0] : thrown.find(isNear);
+      const whole = { atMs: burst.at(-1)?.atMs, count: countEvents(burst) - countOf(told) };
+      return loggedFailure({ ...(near ?? first), ...whole }, status, first.atMs);
     });
   });
   return [...worded, ...bare];
@@ -100,16 +101,16 @@ export function withLoggedWords(failures: Failure[], logged: Failure[]): Failure
   const worded = logged.filter((one) => !isBare(one));
   if (worded.length === 0) return failures;
   const byId = new Map(worded.map((one) => [/^(?:(?:chat)?cmpl-)?(.*)$/s.exec(one.request.id)?.[1], one]));
-  const overflows = worded.map(({ words }) => readOverflow(words));
-  const byLength = new Map(worded.map((one, i) => [overflows[i]?.promptTokens, one]));
-  const kinds = new Map(worded.map((one, i) => [overflows[i] ? 'context' : one.words.replace(/\d+/g, '0'), one]));
+  const byLength = new Map(worded.map((one) => [one.body.overflow?.promptTokens, one]));
+  const kinds = new Map(worded.map((one) => [one.body.overflow ? 'context' : one.words.replace(/\d+/g, '0'), one]));
+  const byStatus = groupBy([...kinds.values()], ({ status }) => status);
   return failures.map((failure) => {
     const { request, status } = failure;
     // To another client, a refusal inside a 200 is an answer with no token.
     const { kind, code } = request.transportError ?? {};
     const isEmpty = kind === 'unknown' && (code === 'UNNOTICED' || request.status === 200);
     if (status === undefined ? !isEmpty : !isBare(failure)) return failure;
-    const alike = [...kinds.values()].filter((one) => one.status === (status ?? 400));
+    const alike = byStatus.get(status ?? 400) ?? [];
     const told =
       (request.id ? (byId.get(request.id) ?? byId.get(`${request.id}-0`)) : undefined) ??
       (request.promptTokens ? byLength.get(request.promptTokens) : undefined) ??
@@ -123,13 +124,10 @@ export function withLoggedWords(failures: Failure[], logged: Failure[]): Failure
 /** The access lines of each error status that no logged failure has, since they were too few to count. */
 export function strayResponsesOf(run: Run, logged: Failure[]): ServerEvent[][] {
   const counted = new Set(logged.map(({ status }) => status));
-  const errors = eventsWhileUp(run).filter(
-    ({ kind, status = 0 }) => kind === 'response' && status >= 400 && status !== 499 && !counted.has(status),
-  );
-  const statuses = new Set(errors.map(({ status }) => status));
+  const errors = errorLinesOf(eventsWhileUp(run));
   // Some versions answer 500 to what they refuse in words.
   const hasLine = (status?: number) =>
     run.events?.some((event) => event.kind === 'response' && event.status === status);
-  if (![...counted].every(hasLine)) statuses.delete(500);
-  return [...statuses].map((status) => errors.filter((event) => event.status === status));
+  if (![...counted].every(hasLine)) errors.delete(500);
+  return [...errors].flatMap(([status, lines]) => (counted.has(status) ? [] : [lines]));
 }

@@ -1,9 +1,9 @@
 // When the server was there, by its answers and by the readings of its metrics.
-import { episodesOf, spanOver } from '../episodes.js';
+import { episodesOf } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
 import type { Span } from '../finding.js';
-import { countUpTo } from '../sorted.js';
-import { type Failure, isTraced, timeOf } from './failure.js';
+import { countUpTo, sortedOf } from '../sorted.js';
+import { type Failure, isTraced, spanOfAll, timeOf } from './failure.js';
 
 /** Streams that one event cuts, and the answers that just escaped it, reach the client within this time. */
 export const TOGETHER_MS = 1000;
@@ -51,12 +51,10 @@ export function outagesOf(candidates: Failure[], anchors: Failure[], evidence: E
   if (anchors.length === 0) return [];
   const { succeeded, timeline } = evidence;
   const returnsMs = absencesOf(evidence).flatMap(({ toMs }) => (toMs < Infinity ? toMs : []));
-  const sortedOf = (key: 'startMs' | 'endMs'): Float64Array =>
-    Float64Array.from({ length: succeeded.length + returnsMs.length }, (_, i) =>
-      i < returnsMs.length ? (returnsMs[i] as number) : (succeeded[i - returnsMs.length]?.[key] ?? -Infinity),
-    ).sort();
-  const [starts, ends] = [sortedOf('startMs'), sortedOf('endMs')];
-  const readings = Float64Array.from(timeline.points.flatMap(({ atMs, missed }) => (missed ? [] : atMs)));
+  const momentsOf = (key: 'startMs' | 'endMs'): Float64Array =>
+    Float64Array.from(returnsMs.concat(succeeded.map((request) => request[key] ?? -Infinity))).sort();
+  const [starts, ends] = [momentsOf('startMs'), momentsOf('endMs')];
+  const readings = sortedOf(timeline.points, ({ atMs, missed }) => (missed ? undefined : atMs));
   const endOf = ({ request }: Failure): number => request.endMs ?? Infinity;
   const lastOf = (sorted: Float64Array, one: Failure): number => sorted[countUpTo(sorted, endOf(one)) - 1] ?? -Infinity;
   const outages = new Map<number, { fromMs: number; failures: Failure[] }>();
@@ -71,6 +69,5 @@ export function outagesOf(candidates: Failure[], anchors: Failure[], evidence: E
   }
   // Of a server that keeps failing, the nearest outages are told together.
   const each = [...outages.values()].map(({ failures }) => failures);
-  const spanOf = (failures: Failure[]): Span => spanOver(failures.map(timeOf));
-  return episodesOf(each, spanOf, { quietMs: 0 }).map((joined) => joined.flat());
+  return episodesOf(each, spanOfAll, { quietMs: 0 }).map((joined) => joined.flat());
 }

@@ -27,14 +27,8 @@ function cameFromGateway({ request, status, body, words, inStream }: Failure): b
   return body.form === 'html' || signed || GATEWAY_WORDS.test(words) || status === 403;
 }
 
-function argueReplies(
-  failures: Failure[],
-  {
-    run: {
-      setup: { proxy },
-    },
-  }: Evidence,
-): Argument<ProxyFacts> {
+function argueReplies(failures: Failure[], { run }: Evidence): Argument<ProxyFacts> {
+  const { proxy } = run.setup;
   const software = headerValues(failures, 'via') ?? headerValues(failures, 'server');
   const isSigned = ({ request, body, status }: Failure): boolean =>
     request.transportError?.kind === 'proxy' || body.form === 'html' || status === 407;
@@ -78,7 +72,7 @@ export const proxyInterference: FailureRule<ProxyFacts> = {
   cause: 'proxy-interference',
   explain(open, evidence) {
     const replies = open.filter(cameFromGateway);
-    if (replies.length > 0) return byEpisode(replies, evidence, (failures) => argueReplies(failures, evidence));
+    if (replies.length > 0) return byEpisode(replies, evidence, argueReplies);
     const cuts = open.filter((one) => wasCut(one) && isTraced(one));
     if (cuts.length < MIN_TIMED_CUTS) return [];
     return explainTimer(cuts, false, evidence) ?? explainTimer(cuts, true, evidence) ?? [];

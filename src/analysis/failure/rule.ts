@@ -1,10 +1,9 @@
 // The shape of a failure rule, and the queries that several of them make.
 import { hasBenchmark, hasStartTimes } from '../../record/holds.js';
-import { episodesOf, QUIET_MS, spanOver } from '../episodes.js';
+import { episodesOf, QUIET_MS } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
 import type { Action, CauseOf, Claim } from '../finding.js';
-import { highest } from '../sampled/queues.js';
-import { type Failure, isTraced, timeOf } from './failure.js';
+import { type Failure, isTraced, spanOfAll, timeOf } from './failure.js';
 import { servedBetween } from './outages.js';
 
 export type Argument<Facts> = Omit<Claim<Facts>, 'requests'>;
@@ -29,16 +28,16 @@ export interface FailureRule<Facts = object> {
   infer?(losses: Losses, evidence: Evidence): Argument<Facts> | Argument<Facts>[] | undefined;
 }
 
-type Argue<Facts> = (failures: Failure[]) => Argument<Facts>;
+type Argue<Facts> = (failures: Failure[], evidence: Evidence) => Argument<Facts>;
 
-function asOne<Facts>(failures: Failure[], argue: Argue<Facts>): Explanation<Facts>[] {
-  return failures.length === 0 ? [] : [{ failures, ...argue(failures) }];
+function asOne<Facts>(failures: Failure[], evidence: Evidence, argue: Argue<Facts>): Explanation<Facts>[] {
+  return failures.length === 0 ? [] : [{ failures, ...argue(failures, evidence) }];
 }
 
 /** For a cause that strikes whenever such a request is sent. In a test that is one finding; an app's requests come and go. */
 export function standing<Facts>(failures: Failure[], evidence: Evidence, argue: Argue<Facts>): Explanation<Facts>[] {
   return hasBenchmark(evidence.run) || !failures.some(isTraced)
-    ? asOne(failures, argue)
+    ? asOne(failures, evidence, argue)
     : byEpisode(failures, evidence, argue);
 }
 
@@ -51,20 +50,21 @@ const LONG_QUIET_MS = 300_000;
 /** One explanation for each burst. Steady, scattered failures are one episode, and so are those with no recovery between. */
 export function byEpisode<Facts>(failures: Failure[], evidence: Evidence, argue: Argue<Facts>): Explanation<Facts>[] {
   const spans = failures.map(timeOf).sort((a, b) => a.fromMs - b.fromMs);
-  if (!hasStartTimes(evidence.run) || spans.some(({ fromMs }) => Number.isNaN(fromMs))) return asOne(failures, argue);
+  if (!hasStartTimes(evidence.run) || spans.some(({ fromMs }) => Number.isNaN(fromMs)))
+    return asOne(failures, evidence, argue);
   const gapsMs = spans.slice(1).map(({ fromMs }, i) => fromMs - (spans[i]?.toMs ?? 0));
   const usualMs = gapsMs.sort((a, b) => a - b)[Math.floor((gapsMs.length - 1) / 2)] ?? 0;
   const rareMs = Math.min(RARE_GAP * usualMs, failures.length < MIN_FOR_RATE ? LONG_QUIET_MS : Infinity);
   const episodes: Failure[][] = [];
   let sinceMs = Infinity;
   for (const burst of episodesOf(failures, timeOf, { quietMs: Math.max(QUIET_MS, rareMs) })) {
-    const { fromMs, toMs } = spanOver(burst.map(timeOf));
+    const { fromMs, toMs } = spanOfAll(burst);
     const before = servedBetween(sinceMs, toMs, evidence) ? [] : (episodes.pop() ?? []);
     episodes.push([...before, ...burst]);
     sinceMs = fromMs;
   }
   const inPlanOrder = (a: Failure, b: Failure): number => a.request.index - b.request.index;
-  return episodes.map((one) => ({ failures: one.sort(inPlanOrder), ...argue(one) }));
+  return episodes.map((one) => ({ failures: one.sort(inPlanOrder), ...argue(one, evidence) }));
 }
 
 /** A flag of the benchmark, where there is one. */
@@ -83,11 +83,4 @@ export function areIsolated(failures: readonly Failure[], { counts, succeeded, r
   const lastIndex = failures.reduce((last, { request }) => Math.max(last, request.index), -1);
   const wentOn = succeeded.some(({ index }) => index > lastIndex);
   return counts.succeeded > 0 && counts.failed <= Math.max(1, (wentOn ? 0.1 : 0.03) * counts.planned);
-}
-
-/** The longest queue that the server showed while these were open. */
-export function mostWaitingOf(failures: Failure[], { timeline, run }: Evidence): number | undefined {
-  const { fromMs, toMs } = spanOver(failures.map(timeOf));
-  const points = timeline.points.filter(({ atMs, waiting }) => waiting !== undefined && atMs >= fromMs && atMs <= toMs);
-  return points.length === 0 || run.log?.unaligned ? undefined : highest(points, 'waiting');
 }

@@ -1,7 +1,6 @@
 import { hasBenchmark, hasFullAccount, hasStartTimes } from '../../record/holds.js';
-import { spanOver } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
-import type { Finding, Span } from '../finding.js';
+import type { CauseId, Finding, Span } from '../finding.js';
 import { admissionRejected } from './admission-rejected.js';
 import { authRejected } from './auth-rejected.js';
 import { clientFdLimit } from './client-fd-limit.js';
@@ -12,7 +11,7 @@ import { contradictionsOf } from './contradiction.js';
 import { detokenizerError } from './detokenizer-error.js';
 import { emptyResponse } from './empty-response.js';
 import { engineDied } from './engine-died.js';
-import { countOf, isLogged, timeOf } from './failure.js';
+import { countOf, isLogged, spanOfAll } from './failure.js';
 import { inferredFindings } from './inferred.js';
 import { invalidRequest } from './invalid-request.js';
 import { malformedResponse } from './malformed-response.js';
@@ -20,7 +19,7 @@ import { proxyInterference } from './proxy-interference.js';
 import { benchFlag, type Explanation, type FailureRule } from './rule.js';
 import { serverError } from './server-error.js';
 import { serverUnreachable } from './server-unreachable.js';
-import { areForeign, looseTallyOf, rechecksOf, type SharedFacts, sharedFactsOf } from './shared-facts.js';
+import { areForeign, looseFactsOf, rechecksOf, type SharedFacts, sharedFactsOf } from './shared-facts.js';
 import { staleKeepalive } from './stale-keepalive.js';
 import { streamCut } from './stream-cut.js';
 import { undetermined } from './undetermined.js';
@@ -55,8 +54,7 @@ type Found = Omit<Finding<SharedFacts>, 'cause' | 'kind'>;
 
 /** Loose failures name no request, and may be only a sample of the losses, or another client's. */
 function looseClaimOf({ failures, ...argument }: Explanation<object>, evidence: Evidence): Found {
-  const tally = looseTallyOf(countOf(failures), failures, evidence);
-  const facts = { ...argument.facts, ...sharedFactsOf(tally, failures, argument.span, evidence) };
+  const facts = { ...argument.facts, ...looseFactsOf(countOf(failures), failures, evidence, argument.span) };
   const [shown, lost] = [countOf(evidence.failures), evidence.known.failed ?? 0];
   if (!failures.some(isLogged) && shown < lost) facts.printed = { shown, lost };
   if (areForeign(failures, evidence)) facts.isForeign = true;
@@ -71,14 +69,9 @@ function countWithin({ fromMs, toMs }: Span, { measured }: Evidence): number {
   );
 }
 
-function claimOf(
-  { cause }: FailureRule,
-  explanation: Explanation<object>,
-  isAlone: boolean,
-  evidence: Evidence,
-): Found {
+function claimOf(cause: CauseId, explanation: Explanation<object>, isAlone: boolean, evidence: Evidence): Found {
   const { failures, ...argument } = explanation;
-  const whole = spanOver(failures.map(timeOf));
+  const whole = spanOfAll(failures);
   const span = argument.span ?? (whole.fromMs <= whole.toMs && hasStartTimes(evidence.run) ? whole : undefined);
   if (failures.some(({ loose }) => loose)) return looseClaimOf({ ...explanation, span }, evidence);
   const requests = failures.map(({ request }) => request).filter(({ phase }) => phase === 'measured');
@@ -93,7 +86,7 @@ function claimOf(
     sent: requests.length > 0 ? (size ?? counts.succeeded + counts.failed) : undefined,
   } as const;
   const rechecks = rechecksOf(requests, evidence);
-  const facts = { ...argument.facts, ...sharedFactsOf(tally, failures, span, evidence), rechecks };
+  const facts = { ...argument.facts, ...sharedFactsOf(tally, failures, evidence, span), rechecks };
   let { confidence, actions = [] } = argument;
   const verdict = rechecks?.verdict;
   if (BLAMES_INPUT.has(cause) && (verdict === 'passes' || verdict === 'chance')) confidence = 'possible';
@@ -107,17 +100,13 @@ function claimOf(
 export function failureFindings(evidence: Evidence): Finding[] {
   const findings: Finding[] = [];
   let open = evidence.failures;
-  for (const rule of RULES) {
+  for (const { cause, explain } of RULES) {
     while (open.length > 0) {
-      const explanations = rule.explain(open, evidence);
+      const explanations = explain(open, evidence);
       const explained = new Set(explanations.flatMap(({ failures }) => failures));
       if (explained.size === 0) break;
       for (const one of explanations)
-        findings.push({
-          ...claimOf(rule, one, explanations.length === 1, evidence),
-          cause: rule.cause,
-          kind: 'failure',
-        });
+        findings.push({ ...claimOf(cause, one, explanations.length === 1, evidence), cause, kind: 'failure' });
       open = open.filter((failure) => !explained.has(failure));
     }
   }

@@ -1,3 +1,4 @@
+import { causesIf } from '../finding.js';
 import { codeOf } from './failure.js';
 import { stayedUp } from './outages.js';
 import { byEpisode, type FailureRule } from './rule.js';
@@ -15,12 +16,9 @@ export const serverError: FailureRule<ServerErrorFacts> = {
     const errors = open.filter(({ status = 0, inStream }) => status >= 500 || status === 424 || inStream);
     return byEpisode(errors, evidence, (failures) => {
       const isUnworded = failures.every((one) => codeOf(one) === 'LOST_EVENT' && one.words === one.request.errorBody);
-      const facts = { isUnworded, stayedUp: stayedUp(failures, evidence) };
-      return {
-        confidence: isUnworded ? 'possible' : 'confirmed',
-        facts,
-        ruledOut: facts.stayedUp ? ['engine-died'] : [],
-      };
+      const isUp = stayedUp(failures, evidence);
+      const confidence = isUnworded ? 'possible' : 'confirmed';
+      return { confidence, facts: { isUnworded, stayedUp: isUp }, ruledOut: causesIf(isUp, 'engine-died') };
     });
   },
 };

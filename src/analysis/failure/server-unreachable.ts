@@ -51,7 +51,7 @@ export const serverUnreachable: FailureRule<UnreachableFacts> = {
       if (kind === 'connect' || kind === 'tls') return true;
       return request.phase === 'ready-check' && request.status === undefined && kind !== 'unknown' && kind !== 'proxy';
     });
-    return standing(unheard, evidence, (failures) => argue(failures, evidence));
+    return standing(unheard, evidence, argue);
   },
   infer: (_losses, { run, counts }) =>
     counts.succeeded > 0 ? undefined : (failedStartOf(run) ?? unfinishedStartOf(run)),

@@ -68,8 +68,7 @@ export function areForeign(failures: Failure[], { known, run }: Evidence): boole
   return failures.some(isLogged) && known.failed === 0 && !run.reported?.initialTestFailed;
 }
 
-/** For failures that no request on record owns. `failed` is `null` when their number is unknown. */
-export function looseTallyOf(failed: number | null, failures: Failure[], { known, run }: Evidence): Tally {
+function looseTallyOf(failed: number | null, failures: Failure[], { known, run }: Evidence): Tally {
   const tally = (scope: Tally['scope']): Tally => ({ scope, failed, outOf: known.planned });
   if (run.reported?.initialTestFailed && !known.succeeded) return tally('start');
   if (failed === null) return tally('uncounted');
@@ -80,13 +79,7 @@ export function looseTallyOf(failed: number | null, failures: Failure[], { known
   return tally(known.failed === null || (isSample && failed < known.failed) ? 'part' : 'run');
 }
 
-export function sharedFactsOf(
-  tally: Tally,
-  failures: Failure[],
-  span: Span | undefined,
-  evidence: Evidence,
-): SharedFacts {
-  const { run } = evidence;
+export function sharedFactsOf(tally: Tally, failures: Failure[], { run }: Evidence, span?: Span): SharedFacts {
   const quotes = quotesOf(failures);
   const [first] = failures;
   const isNear = ({ atMs }: LogLine): boolean =>
@@ -105,6 +98,11 @@ export function sharedFactsOf(
   };
 }
 
+/** For failures that no request on record owns. `failed` is `null` when their number is unknown. */
+export function looseFactsOf(failed: number | null, failures: Failure[], evidence: Evidence, span?: Span): SharedFacts {
+  return sharedFactsOf(looseTallyOf(failed, failures, evidence), failures, evidence, span);
+}
+
 export function rechecksOf(requests: readonly RequestRecord[], evidence: Evidence): Rechecks | undefined {
   const failed = requests.filter((request) => recheckOf(evidence, request) === 'fails-alone');
   const passed = requests.filter((request) => recheckOf(evidence, request) === 'passes-alone').length;
@@ -121,10 +119,9 @@ export function rechecksOf(requests: readonly RequestRecord[], evidence: Evidenc
     evidence.succeeded.some(({ endMs = -Infinity }) => endMs > firstMs) ||
     evidence.failures.some(({ request }) => recheckOf(evidence, request) === 'passes-alone');
   if (!servedSince) return as('broken');
-  const hasGoodTwin = ({ promptHash, maxTokens, adapter }: RequestRecord): boolean =>
-    promptHash !== undefined &&
-    evidence.succeeded.some(
-      (one) => one.promptHash === promptHash && one.maxTokens === maxTokens && one.adapter === adapter,
-    );
-  return as(failed.some(hasGoodTwin) ? 'chance' : 'input');
+  const inputOf = ({ promptHash, maxTokens, adapter }: RequestRecord): string =>
+    `${promptHash} ${maxTokens} ${adapter}`;
+  const inputs = new Set(failed.map(inputOf));
+  const hasGoodTwin = evidence.succeeded.some((one) => one.promptHash !== undefined && inputs.has(inputOf(one)));
+  return as(hasGoodTwin ? 'chance' : 'input');
 }

@@ -25,18 +25,13 @@ export const staleKeepalive: FailureRule<KeepaliveFacts> = {
         actions: [...longer, ...benchFlag(evidence, '--header', 'Connection=close')],
       }));
     }
-    return standing(
-      counts.succeeded > counts.failed ? closed.filter((one) => !isTraced(one)) : [],
-      evidence,
-      (failures) => {
-        const isRare = areIsolated(failures, evidence);
-        return {
-          confidence: isRare ? 'likely' : 'possible',
-          facts: { variant: 'rare', succeeded: counts.succeeded },
-          ruledOut: isRare ? ['engine-died', 'stream-cut', 'client-timeout'] : [],
-          actions: longer,
-        };
-      },
-    );
+    const untraced = counts.succeeded > counts.failed ? closed.filter((one) => !isTraced(one)) : [];
+    const isRare = areIsolated(untraced, evidence);
+    return standing(untraced, evidence, () => ({
+      confidence: isRare ? 'likely' : 'possible',
+      facts: { variant: 'rare', succeeded: counts.succeeded },
+      ruledOut: isRare ? ['engine-died', 'stream-cut', 'client-timeout'] : [],
+      actions: longer,
+    }));
   },
 };

@@ -1,8 +1,7 @@
-import { tokenEventsOf } from '../../record/outcome.js';
 import type { Evidence } from '../evidence.js';
 import { type Range, rangeOver } from '../sorted.js';
 import { percentile } from '../statistics.js';
-import { type Failure, isTraced, silenceMsOf, wasCut } from './failure.js';
+import { type Failure, isTraced, silenceMsOf, tokensOf, wasCut } from './failure.js';
 import { stayedUp, TOGETHER_MS } from './outages.js';
 import { MIN_TIMER_MS } from './proxy-interference.js';
 import { type Argument, areIsolated, byEpisode, type FailureRule } from './rule.js';
@@ -28,7 +27,7 @@ function argue(failures: Failure[], evidence: Evidence): Argument<StreamCutFacts
     const isRare = areIsolated(failures, evidence);
     return { confidence: isRare ? 'likely' : 'possible', facts: {}, ruledOut: isRare ? ['engine-died'] : [] };
   }
-  const tokens = rangeOver(failures, ({ request }) => tokenEventsOf(request));
+  const tokens = rangeOver(failures, tokensOf);
   const [firstMs = 0, lastMs = 0] = rangeOver(failures, ({ request }) => request.endMs) ?? [];
   const isUp = stayedUp(failures, evidence);
   const rival = !isUp && lastMs - firstMs < TOGETHER_MS ? 'stop' : mayBeTimer(failures, tokens) ? 'timer' : undefined;
@@ -44,6 +43,6 @@ export const streamCut: FailureRule<StreamCutFacts> = {
   cause: 'stream-cut',
   explain(open, evidence) {
     const cuts = open.filter((failure) => wasCut(failure) && failure.request.status !== undefined);
-    return byEpisode(cuts, evidence, (failures) => argue(failures, evidence));
+    return byEpisode(cuts, evidence, argue);
   },
 };

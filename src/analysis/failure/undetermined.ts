@@ -37,10 +37,8 @@ export const undetermined: FailureRule<UndeterminedFacts> = {
       const { exclusions, ruledOut } = exclusionsOf(losses, evidence);
       return { confidence: 'possible', facts: { variant: 'counted', exclusions }, ruledOut };
     }
-    const {
-      run,
-      counts: { succeeded },
-    } = evidence;
+    const { run } = evidence;
+    const { succeeded } = evidence.counts;
     if (hasNoOutcome(evidence)) {
       const { maxModelLen = 0 } = run.server;
       const roomyContext = maxModelLen >= ROOMY_CONTEXT && !hasBenchmark(run) ? maxModelLen : undefined;

@@ -1,7 +1,6 @@
 import { serve } from '../../dialects/dialect.js';
 import { dialectOf } from '../../dialects/index.js';
 import { isPooling } from '../../record/pooling.js';
-import type { RequestRecord } from '../../record/request.js';
 import type { Evidence } from '../evidence.js';
 import type { Action } from '../finding.js';
 import { type Failure, isBare, isTraced } from './failure.js';
@@ -48,12 +47,8 @@ function argue(failures: Failure[], evidence: Evidence): Argument<WrongModelFact
   const address: Action = { on: 'client', setting: '--base-url' };
   if (failures.some(namesModel)) {
     const other = served.find((name) => name !== setup.model);
-    const [action = { on: 'request', setting: 'model', value: other } satisfies Action] = benchFlag(
-      evidence,
-      '--model',
-      other,
-    );
-    return as('model', [action], { asked: setup.model });
+    const field: Action = { on: 'request', setting: 'model', value: other };
+    return as('model', [benchFlag(evidence, '--model', other)[0] ?? field], { asked: setup.model });
   }
   if (failures.some(isRedirect)) return as('redirect', [address], { locations: headerValues(failures, 'location') });
   // A server may answer 404 to both, and other clients and access lines drop the body that tells them apart.
@@ -61,10 +56,8 @@ function argue(failures: Failure[], evidence: Evidence): Argument<WrongModelFact
     return as('either', benchFlag(evidence, '--backend'));
   if (!isPooling(setup)) return as('endpoint', [address, ...benchFlag(evidence, '--backend')]);
   const { rerank, embed } = dialectOf(server).remedies;
-  return as('pooling', [
-    ...benchFlag(evidence, '--endpoint'),
-    ...((setup.backend === 'vllm-rerank' ? rerank : embed) ?? []),
-  ]);
+  const flags = (setup.backend === 'vllm-rerank' ? rerank : embed) ?? [];
+  return as('pooling', [...benchFlag(evidence, '--endpoint'), ...flags]);
 }
 
 export const wrongModelOrEndpoint: FailureRule<WrongModelFacts> = {
@@ -82,22 +75,18 @@ export const wrongModelOrEndpoint: FailureRule<WrongModelFacts> = {
     const all = open.filter((failure) => matches(failure, evidence));
     if (all.length === 0) return [];
     const served = run.server.models ?? [];
-    const workedOf = <K extends 'adapter' | 'modelHash'>(key: K) =>
-      succeeded.reduce((seen, request) => seen.add(request[key]), new Set<RequestRecord[K]>());
-    const [adapters, models] = [workedOf('adapter'), workedOf('modelHash')];
+    const adapters = new Set(succeeded.map(({ adapter }) => adapter));
+    const models = new Set(succeeded.map(({ modelHash }) => modelHash));
     const asked = all.find((one) => namesModel(one) && one.request.adapter && !adapters.has(one.request.adapter))
       ?.request.adapter;
     if (asked !== undefined) {
       const working = { adapters: [...adapters].flatMap((name) => name ?? []), succeeded: succeeded.length };
-      return standing(
-        all.filter((one) => namesModel(one) && one.request.adapter === asked),
-        evidence,
-        () => ({
-          confidence: 'confirmed',
-          facts: { variant: 'adapter', asked, served, working },
-          actions: [serve('--enable-lora', true), serve('--lora-modules', `${asked}=PATH`)],
-        }),
-      );
+      const lacking = all.filter((one) => namesModel(one) && one.request.adapter === asked);
+      return standing(lacking, evidence, () => ({
+        confidence: 'confirmed',
+        facts: { variant: 'adapter', asked, served, working },
+        actions: [serve('--enable-lora', true), serve('--lora-modules', `${asked}=PATH`)],
+      }));
     }
     // Requests with a `modelHash` differ in their model, and in a route that is not on record.
     const hasWorked = (one: Failure): boolean =>
@@ -106,6 +95,6 @@ export const wrongModelOrEndpoint: FailureRule<WrongModelFacts> = {
     if (flaky.length > 0)
       return byEpisode(flaky, evidence, () => ({ confidence: 'likely', facts: { variant: 'replica', served } }));
     const named = all.filter((one) => isTraced(one) && namesModel(one));
-    return standing(named.length > 0 ? named : all, evidence, (failures) => argue(failures, evidence));
+    return standing(named.length > 0 ? named : all, evidence, argue);
   },
 };

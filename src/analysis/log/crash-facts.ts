@@ -3,7 +3,8 @@ import { actionOf } from '../../dialects/actions.js';
 import { type SettingName, serve } from '../../dialects/dialect.js';
 import { dialectOf } from '../../dialects/index.js';
 import type { Run, ServerFacts } from '../../record/run.js';
-import type { Action, Claim } from '../finding.js';
+import type { Argument } from '../failure/rule.js';
+import type { Action } from '../finding.js';
 import { type Crash, crashesOf, onsetOf } from './crashes.js';
 import { countOf, eventsOf, type LogLine, lineOf } from './events.js';
 import { type Trouble, troubleOf } from './exceptions.js';
@@ -34,8 +35,6 @@ export interface StartingFacts {
   error?: LogLine;
 }
 
-type Logged<Facts> = Omit<Claim<Facts>, 'requests'>;
-
 /** An older stats line says nothing of the load at a death. */
 const FRESH_MS = 60_000;
 
@@ -58,7 +57,7 @@ function actionsOf(trouble: Trouble | undefined, text: string, server: ServerFac
   return (trouble && actions[trouble]) ?? [];
 }
 
-function argumentOf(crash: Crash, times: number, run: Run): Logged<CrashFacts> {
+function argumentOf(crash: Crash, times: number, run: Run): Argument<CrashFacts> {
   const { root, notice, atStart, recovered } = crash;
   const onset = lineOf(onsetOf(crash));
   const trouble = troubleOf(root?.text)?.id;
@@ -75,7 +74,7 @@ function argumentOf(crash: Crash, times: number, run: Run): Logged<CrashFacts> {
 }
 
 /** Told by the first of them. */
-export function loggedDeathOf(deaths: Crash[], run: Run): Logged<CrashFacts> | undefined {
+export function loggedDeathOf(deaths: Crash[], run: Run): Argument<CrashFacts> | undefined {
   const [first] = deaths;
   if (first === undefined) return undefined;
   const argument = argumentOf(first, deaths.length, run);
@@ -94,14 +93,14 @@ export function loggedDeathOf(deaths: Crash[], run: Run): Logged<CrashFacts> | u
 }
 
 /** The last start-up that failed with no good one after it. */
-export function failedStartOf(run: Run): Logged<CrashFacts> | undefined {
+export function failedStartOf(run: Run): Argument<CrashFacts> | undefined {
   const failed = crashesOf(run).filter(({ atStart, recovered }) => atStart && !recovered);
   const last = failed.findLast(({ root }) => root) ?? failed.at(-1);
   return last && { ...argumentOf(last, failed.length, run), ruledOut: ['engine-died'] };
 }
 
 /** A log that ends between the start of the server and its first sign of serving. */
-export function unfinishedStartOf({ events = [], samples = [], server }: Run): Logged<StartingFacts> | undefined {
+export function unfinishedStartOf({ events = [], samples = [], server }: Run): Argument<StartingFacts> | undefined {
   const start = events.findLast(({ kind }) => kind === 'starting');
   const quiet = ['starting', 'exception', 'stalled', 'compiling'];
   if (start === undefined || samples.length > 0 || !events.every(({ kind }) => quiet.includes(kind))) return undefined;

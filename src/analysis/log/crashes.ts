@@ -90,14 +90,8 @@ function crashOf(life: ServerEvent[], run: Run, untilMs: number): Omit<Crash, 'r
   const after = life.slice(life.indexOf(root ?? last) + 1);
   const echoes = after.filter(({ kind }) => ERRORS.has(kind));
   const answers = after.filter(({ kind, status = 0 }) => kind === 'response' && status >= 500);
-  return {
-    atStart,
-    notice,
-    root,
-    echoes,
-    answers,
-    isPhaseKnown: served || atStart || saysServing || notice !== undefined,
-  };
+  const isPhaseKnown = served || atStart || saysServing || notice !== undefined;
+  return { atStart, notice, root, echoes, answers, isPhaseKnown };
 }
 
 const known = new WeakMap<Run, Crash[]>();

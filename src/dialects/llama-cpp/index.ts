@@ -47,6 +47,7 @@ export const LLAMA_CPP: Dialect = {
     noPrefixCache: [{ on: 'request', setting: 'cache_prompt', value: false }],
     logRequests: null,
     reportCachedTokens: null,
+    chatTemplate: [serve('--chat-template')],
     embed: [serve('--embeddings', true), serve('--pooling', 'mean')],
     rerank: [serve('--reranking', true)],
   },
@@ -75,6 +76,15 @@ export const LLAMA_CPP: Dialect = {
     finished: {},
     cache: null,
   },
+  objections: [
+    // Both come with a 500.
+    { to: 'media', words: /\b(?:image|audio|video) input is not supported/i, flags: ['--mmproj'] },
+    {
+      to: 'batch',
+      words: /input (?:\((\d{1,9}) tokens\) )?is too large to process\. increase the physical batch size/,
+      flags: ['--ubatch-size', '--batch-size'],
+    },
+  ],
   overflows: [
     ['({P} tokens) exceeds the available context size ({L} tokens)', { promptOnly: true }],
     ['input ({P} tokens) is larger than the max context size ({L} tokens)', { promptOnly: true }],

@@ -50,6 +50,7 @@ export const OLLAMA: Dialect = {
     noPrefixCache: null,
     logRequests: null,
     reportCachedTokens: null,
+    chatTemplate: null,
     embed: null,
     rerank: null,
   },
@@ -64,6 +65,7 @@ export const OLLAMA: Dialect = {
   reusesConnections: true,
   needsMaxTokens: true,
   metrics: null,
+  objections: [],
   overflows: [
     ['prompt is longer than the context length currently available'],
     ['input length exceeds the context length'],

@@ -46,6 +46,7 @@ export const SGLANG: Dialect = {
     // --log-requests would log whole prompts and answers.
     logRequests: null,
     reportCachedTokens: [serve('--enable-cache-report', true)],
+    chatTemplate: [serve('--chat-template')],
     embed: [serve('--is-embedding', true)],
     // A cross-encoder needs --is-embedding, and a decoder such as Qwen3-Reranker fails with it.
     rerank: null,
@@ -86,6 +87,7 @@ export const SGLANG: Dialect = {
     finished: { num_requests_total: 'unknown', num_aborted_requests_total: 'abort' },
     cache: { name: 'max_total_num_tokens', factsOf: ({ value }) => ({ kvCacheTokens: value }) },
   },
+  objections: [],
   overflows: [
     ["input ({P} tokens) is longer than the model's context length ({L} tokens)"],
     [

@@ -32,6 +32,7 @@ export const TENSORRT_LLM: Dialect = {
     noPrefixCache: null,
     logRequests: null,
     reportCachedTokens: null,
+    chatTemplate: null,
     embed: null,
     rerank: null,
   },
@@ -47,6 +48,7 @@ export const TENSORRT_LLM: Dialect = {
   reusesConnections: true,
   needsMaxTokens: false,
   metrics: null,
+  objections: [],
   overflows: [
     ['sum of prompt length ({P})...should not exceed max_num_tokens ({L})', { promptOnly: true }],
     ['Prompt length ({P}) exceeds maximum input length ({L})', { promptOnly: true }],

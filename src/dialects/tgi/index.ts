@@ -40,6 +40,7 @@ export const TGI: Dialect = {
     noPrefixCache: [serve('PREFIX_CACHING', 0)],
     logRequests: null,
     reportCachedTokens: null,
+    chatTemplate: null,
     embed: null,
     rerank: null,
   },
@@ -71,6 +72,7 @@ export const TGI: Dialect = {
     finished: { request_success: 'unknown', request_failure: 'error' },
     cache: null,
   },
+  objections: [],
   overflows: [
     ['`max_new_tokens` must be <= {L}. Given: {P} `inputs` tokens and {O} `max_new_tokens`'],
     ['`inputs` must have less than {L} tokens. Given: {P}', { promptOnly: true }],

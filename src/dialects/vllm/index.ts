@@ -47,6 +47,7 @@ export const VLLM: Dialect = {
     noPrefixCache: [serve('--no-enable-prefix-caching', true)],
     logRequests: [serve('--enable-log-requests', true)],
     reportCachedTokens: [serve('--enable-prompt-tokens-details', true)],
+    chatTemplate: [serve('--chat-template')],
     embed: [serve('--runner', 'pooling')],
     rerank: [serve('--runner', 'pooling')],
   },
@@ -98,6 +99,7 @@ export const VLLM: Dialect = {
       }),
     },
   },
+  objections: [{ to: 'items', words: /At most \d+ \w+\(s\) may be provided/, flags: ['--limit-mm-per-prompt'] }],
   overflows: [
     // vLLM 0.35 shortens the output to fit, and refuses only a prompt that is too long by itself.
     [

@@ -57,9 +57,13 @@ export const serverError = failureWords<ServerErrorFacts>(
       const evidence = [
         'The client met an event with no "choices", as an error inside a 200 is, and dropped its words.',
       ];
-      return { evidence, fix: `${logStep(finding, voice, "give inquest diagnose the server's log, which has them")}.` };
+      return { evidence, fix: logStep(finding, voice, "give inquest diagnose the server's log, which has them") };
     }
-    const fix = `${logStep(finding, voice, `read the server's log ${voice.isApp ? 'for' : 'around'} ${landmarkOf(finding, voice)}`)}.`;
+    const fix = logStep(
+      finding,
+      voice,
+      `read the server's log ${voice.isApp ? 'for' : 'around'} ${landmarkOf(finding, voice)}`,
+    );
     return { evidence: [...quotesOf(facts), facts.stayedUp && 'The server stayed up.'], fix };
   },
 );
@@ -79,7 +83,7 @@ export const emptyResponse = failureWords<EmptyFacts>(
       const evidence = ['The server answered 200, and ended the response with no token and no finish reason.'];
       return {
         evidence,
-        fix: `${logStep(finding, voice, `look in the server's log for ${landmarkOf(finding, voice)}`)}.`,
+        fix: logStep(finding, voice, `look in the server's log for ${landmarkOf(finding, voice)}`),
       };
     }
     const field = actionFor(finding, 'min_tokens');
@@ -145,7 +149,7 @@ export const streamCut = failureWords<StreamCutFacts>(
         'The response began, and the connection ended before it was complete.',
       ];
       const ask = "give inquest diagnose the server's log, which tells a crash from a cut on the way";
-      return { evidence, fix: `${logStep(finding, voice, ask)}.` };
+      return { evidence, fix: logStep(finding, voice, ask) };
     }
     const ask = `look for ${landmarkOf(finding, voice)} in the logs of the server and of any gateway between`;
     return {
@@ -158,7 +162,7 @@ export const streamCut = failureWords<StreamCutFacts>(
           tookMs &&
           `All lasted ${span(tookMs, duration)}, so a gateway's timeout may have cut them.`,
       ],
-      fix: `${logStep(finding, voice, ask)}.`,
+      fix: logStep(finding, voice, ask),
     };
   },
 );

@@ -52,10 +52,7 @@ function waitWords(mostWaiting: number | undefined, guess: string): string {
 const lowerLoad = ({ facts }: Failed): string =>
   `lower the load${facts.log ? '' : ", and read the server's log for a queue or a hang"}`;
 
-function sayHungUp(
-  finding: Failed,
-  { variant, tookMs = [0, 0], tokens = [0, 0], mostWaiting, wereStreamed }: HungUpFacts,
-): Said {
+function sayHungUp(finding: Failed, { variant, tookMs, tokens, mostWaiting, wereStreamed }: HungUpFacts): Said {
   const closed = `The app closed the connection after ${span(tookMs, duration)}, with ${span(tokens)} tokens received. The server reported no error.`;
   if (variant === 'cancelled') {
     const evidence = [closed, 'It had not been kept waiting, so the server is not at fault.'];

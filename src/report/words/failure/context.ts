@@ -22,11 +22,8 @@ function roomOf({ promptOnly, outputTokens }: TooLongFacts, limit: number): stri
   return `${allowed} With ${span(outputTokens)} for output, a prompt may have ${span(outputTokens.map((tokens) => limit - tokens))}.`;
 }
 
-function fixOf(
-  finding: Failed,
-  { slots, mayNeedMore, outputTokens, maxModelLen = 0 }: TooLongFacts,
-  voice: Voice,
-): string {
+function fixOf(finding: Failed<TooLongFacts>, voice: Voice): string {
+  const { slots, mayNeedMore, outputTokens, maxModelLen = 0 } = finding.facts;
   const [context, own] = finding.actions ?? [];
   const turns = actionFor(finding, '--multi-turn-max-turns');
   const shorter = outputTokens[1] < maxModelLen ? 'shorten the prompts' : 'ask for fewer tokens';
@@ -36,10 +33,10 @@ function fixOf(
   return `${raised(finding)}${each}${mayNeedMore ? ' or more' : ''}, or ${orElse}.`;
 }
 
-function sayTooLong(finding: Failed, facts: TooLongFacts, voice: Voice): Said {
-  const { requests } = finding;
-  const [failed, rechecks] = [finding.facts.failed ?? 0, finding.facts.rechecks];
-  const { maxModelLen, promptTokens, turns, laterTurns } = facts;
+function sayTooLong(finding: Failed<TooLongFacts>, voice: Voice): Said {
+  const { requests, facts } = finding;
+  const { maxModelLen, promptTokens, turns, laterTurns, rechecks } = facts;
+  const failed = facts.failed ?? 0;
   const isHistory = turns !== undefined && laterTurns === failed;
   const precision = { exact: '', about: 'about ', 'at-least': 'at least ' }[facts.precision];
   const place = requests.length > 0 ? `: ${placeOf(requests, voice.run)}` : '';
@@ -60,7 +57,7 @@ function sayTooLong(finding: Failed, facts: TooLongFacts, voice: Voice): Said {
         `Concurrency is not the cause: ${failed <= 1 ? 'it fails' : 'they fail'} at any load.`,
       ...quotesOf(finding.facts),
     ],
-    fix: fixOf(finding, facts, voice),
+    fix: fixOf(finding, voice),
   };
 }
 
@@ -98,7 +95,7 @@ export const contextLengthExceeded = failureWords<ContextFacts>(
   "An error, also inside a 200, in any server's wording for a full context; or bare 400s on the longest prompts alone. In a summary or a command, lengths that leave little room under the limit.",
   (finding, voice) => {
     const { facts } = finding;
-    if (facts.variant === 'too-long') return sayTooLong(finding, facts, voice);
+    if (facts.variant === 'too-long') return sayTooLong({ ...finding, facts }, voice);
     if (facts.variant === 'room') return sayRoom(finding, facts, voice);
     if (facts.variant === 'over-batch') {
       const evidence = ['The server must fit each input into one physical batch, at any load.', ...quotesOf(facts)];

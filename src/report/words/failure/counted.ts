@@ -46,7 +46,7 @@ function say(finding: Failed<Facts>, voice: Voice, isBench: boolean): Said {
   if (facts.variant === 'contradiction') return sayContradiction(facts);
   if (facts.variant === 'unexplained') {
     const ask = `the logs of the server and of any gateway would settle it: look for ${landmarkOf(finding, voice)}`;
-    return { evidence: quotesOf(facts), fix: `${logStep(finding, voice, ask)}.` };
+    return { evidence: quotesOf(facts), fix: logStep(finding, voice, ask) };
   }
   if (facts.variant === 'near-round') {
     return {
@@ -75,15 +75,15 @@ function say(finding: Failed<Facts>, voice: Voice, isBench: boolean): Said {
   const rerun = `rerun with ${run.reported?.tool === 'sglang' ? '--output-details' : '--save-result --save-detailed'}`;
   const withLog = error
     ? logStep(finding, voice, 'read the body of one such response')
-    : `the log gives no reason, so ${rerun}`;
-  const step = facts.log ? withLog : `add the server's log, ${error ? 'which has the reason' : `or ${rerun}`}`;
+    : `the log gives no reason, so ${rerun}.`;
+  const step = facts.log ? withLog : `add the server's log, ${error ? 'which has the reason' : `or ${rerun}`}.`;
   return {
     evidence: [
       ...quotesOf(facts),
       !error && 'The evidence counts them, and keeps no error text.',
       ...exclusionWords(facts.exclusions),
     ],
-    fix: `${step}. Or run this, which keeps each error and its cause:`,
+    fix: `${step} Or run this, which keeps each error and its cause:`,
     command: benchLineOf(run),
   };
 }

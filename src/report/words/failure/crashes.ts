@@ -106,12 +106,8 @@ function sayCrash(crash: CrashFacts, finding: Failed, voice: Voice): Said {
     : isSilent
       ? `${FIND_KILL} If this log is an excerpt, ${FIND_ROOT} finds the first exception.`
       : `${FIND_ROOT} on the whole log would find the first exception. If there is none, look for a kill in dmesg -T.`;
-  return troubled(
-    { title: atStart ? 'the server failed to start' : 'the engine died', evidence, fix },
-    crash,
-    finding,
-    voice,
-  );
+  const title = atStart ? 'the server failed to start' : 'the engine died';
+  return troubled({ title, evidence, fix }, crash, finding, voice);
 }
 
 function courseWords({ course }: DeathFacts, { run, isApp }: Voice): Said['evidence'] {
@@ -168,11 +164,8 @@ export const engineDied: Words<Failed<DeathFacts>['facts']> = {
     (finding, voice) => {
       const { facts } = finding;
       const said = sayDeath(finding, voice);
-      return {
-        ...said,
-        isPlaced: true,
-        evidence: [...said.evidence, ...courseWords(facts, voice), ...quotesOf(facts)],
-      };
+      const evidence = [...said.evidence, ...courseWords(facts, voice), ...quotesOf(facts)];
+      return { ...said, isPlaced: true, evidence };
     },
   ),
   reason: ({ facts }, { verdict }) =>

@@ -69,11 +69,11 @@ export function landmarkOf({ facts, span }: Failed, { run, isApp }: Voice): stri
   return facts.firstId ? `request ${facts.firstId}` : line ? `line ${line}` : 'the first error';
 }
 
-/** The next step where the server's log is it: `ask`, unless the evidence has that log. */
+/** The fix where the server's log is the next step: `ask`, unless the evidence has that log. */
 export function logStep({ facts: { log, errors } }: Failed, { run }: Voice, ask: string): string {
-  if (log === undefined || errors[0]?.from === 'log') return ask;
-  if (log.exception) return `start from the exception in ${whereOf(log.exception, run)}`;
-  return "raise the server's log level and check any gateway, since its log has no exception for these";
+  if (log === undefined || errors[0]?.from === 'log') return `${ask}.`;
+  if (log.exception) return `start from the exception in ${whereOf(log.exception, run)}.`;
+  return "raise the server's log level and check any gateway, since its log has no exception for these.";
 }
 
 function subjectOf({ facts: { scope, failed, outOf }, span }: Failed, { run }: Voice): string {
@@ -91,7 +91,8 @@ function recheckWords(finding: Failed, { run }: Voice): [evidence?: string, fix?
   const { rechecks } = finding.facts;
   if (rechecks === undefined) return [];
   const { verdict, resent, failedAgain } = rechecks;
-  const again = finding.requests.filter(({ index }) => failedAgain.includes(index));
+  const indexes = new Set(failedAgain);
+  const again = finding.requests.filter(({ index }) => indexes.has(index));
   const lead = `Resent alone, ${whole(again.length || resent)} of ${plural(resent, 'request')}`;
   if (verdict === 'passes' && run.setup.maxConcurrency === 1)
     return [`${lead} succeeded, so it takes chance, not just the input.`];

@@ -65,8 +65,8 @@ export const invalidRequest = failureWords<InvalidFacts>(
     const fix = {
       route: `pass ${spell(...actions)}: this route needs "${facts.field}", which --backend ${setup.backend} does not send.`,
       crossed: routeAdvice(true),
-      'no-media': `serve a multimodal model with its projector (${flag} FILE), or send only text.`,
-      template: `use ${isBench ? '--backend openai' : '/v1/completions'}, or serve with ${flag}.`,
+      media: `serve a multimodal model with its projector (${flag} FILE), or send only text.`,
+      template: `use ${isBench ? '--backend openai' : '/v1/completions'}, or serve ${flag ? `with ${flag}` : 'a model that has a chat template'}.`,
       items: `send fewer items, or raise ${flag} on the server.`,
       empty: 'remove the empty prompts.',
       field: `this server refuses a field of the body: ${isBench ? 'drop the flag that sets it' : 'have the app leave it out'}.`,
@@ -74,7 +74,7 @@ export const invalidRequest = failureWords<InvalidFacts>(
     }[facts.variant];
     const evidence = [
       ...quotesOf(facts),
-      facts.isStated === false && 'Longer prompts succeeded, so length is not the reason.',
+      facts.longerPassed && 'Longer prompts succeeded, so length is not the reason.',
       facts.variant === 'crossed' && `--backend ${setup.backend} sends a body that ${setup.url} does not take.`,
     ];
     return { evidence, fix };
