@@ -38,13 +38,15 @@ const SLOW_EFFECTS: Partial<Record<CauseId, Effect[]>> = {
     { figures: ['ttft', 'tpot', 'itl', 'e2el'], verdict: 'caution', reads: 'high' },
     { figures: ['throughput'], verdict: 'caution', reads: 'low' },
   ],
-  'server-degrading': [{ figures: ['tpot', 'itl', 'e2el', 'throughput'], verdict: 'caution' }],
+  'server-degrading': [{ figures: FIGURES, verdict: 'caution' }],
 };
 
 /** A slow cause that struck under 1% of the requests moves no median and no P99. */
 function effectsOf({ cause, confidence, requests, effects }: Finding, succeeded: number): Effect[] {
   const isRare = requests.length > 0 && requests.length < succeeded / 100;
-  return effects ?? (confidence === 'possible' || isRare ? [] : (SLOW_EFFECTS[cause] ?? []));
+  // Time that streams were seen to lose is in the figures, however unsure its cause.
+  const isSeen = requests.length > 0 && ['stream-stall', 'engine-hang', 'server-degrading'].includes(cause);
+  return effects ?? ((confidence === 'possible' && !isSeen) || isRare ? [] : (SLOW_EFFECTS[cause] ?? []));
 }
 
 /** 20,000 tokens a second for one stream. The fastest servers make about 3,000. */

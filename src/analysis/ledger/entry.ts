@@ -35,6 +35,8 @@ export interface Delay extends Span {
   /** Of a pause: the streams that were open, and those of them that paused too. Both count this one. */
   openStreams?: number;
   pausedStreams?: number;
+  /** Of a pause: its longest single gap. */
+  gapMs?: number;
 }
 
 /** What a comparable request does. */

@@ -4,7 +4,7 @@ import type { RequestRecord } from '../../record/request.js';
 import { serverAt } from '../../record/restarts.js';
 import type { Run } from '../../record/run.js';
 import { isBuffered } from '../bias/buffered.js';
-import { episodesOf } from '../episodes.js';
+import { QUIET_MS } from '../episodes.js';
 import { modelOf } from '../model/model.js';
 import { sentMsOf, trafficOf } from '../model/traffic.js';
 import { restartsOf } from '../sampled/queues.js';
@@ -27,8 +27,10 @@ export function ledgerOf(run: Run, measured: readonly RequestRecord[], timeline:
   const { setup, samples, end } = run;
   const witnesses = witnessesOf(timeline, run);
   // Counters that fall again and again are those of several servers behind one address.
-  const falls = episodesOf(restartsOf(timeline, run), (atMs) => ({ fromMs: atMs, toMs: atMs }));
-  const restartsMs = Float64Array.from(falls.filter(({ length }) => length <= RESTART_SIGNS).flat());
+  const signsMs = Float64Array.from(restartsOf(timeline, run));
+  const restartsMs = signsMs.filter(
+    (atMs) => countUpTo(signsMs, atMs + QUIET_MS) - countUpTo(signsMs, atMs - QUIET_MS) <= RESTART_SIGNS,
+  );
   // Each model behind a proxy has a pace of its own, and so has a server after a restart.
   const keyOf = (request: RequestRecord): string => `${countUpTo(restartsMs, sentMsOf(request))} ${request.modelHash}`;
   const sent = measured.filter(({ startMs }) => startMs !== undefined);

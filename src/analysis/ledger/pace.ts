@@ -4,6 +4,7 @@ import type { Work } from '../model/model.js';
 import { PREFILL_SLACK } from '../model/prefill.js';
 import { contextTokensOf, firstMsOf, lastMsOf } from '../model/traffic.js';
 import { middleOf } from '../sorted.js';
+import { heldAt } from '../timeline.js';
 import { type Holder, middleMsOf } from './entry.js';
 import { isOpenLoop, type Replica } from './replica.js';
 
@@ -22,8 +23,18 @@ export interface Paced {
 }
 
 /** The reader takes a stream with its own time a token. */
-export function paceReaderOf({ traffic, model, setup }: Replica): (stream: RequestRecord, paceMs: number) => Paced {
+export function paceReaderOf({
+  traffic,
+  model,
+  setup,
+  witnesses,
+}: Replica): (stream: RequestRecord, paceMs: number) => Paced {
   const usualContext = middleOf(traffic.streams, contextTokensOf) ?? 0;
+  // A server that counted more requests than ours was doing more work, not the same work slower.
+  const drifts = model.drifts.filter((drift) => {
+    const points = witnesses.inside(drift);
+    return points.filter((point) => heldAt(point) > traffic.inFlightAt(point.atMs)).length <= points.length / 2;
+  });
   return (stream, paceMs) => {
     const work = model.workOf(stream);
     const sequences = isOpenLoop(setup) ? Math.min(work.sequences, model.lightSequences) : work.sequences;
@@ -36,7 +47,7 @@ export function paceReaderOf({ traffic, model, setup }: Replica): (stream: Reque
     const [loadedMs, lightMs] = [model.paceMsAt(work), model.paceMsAt(thinned(context))];
     const dueMs = model.paceMsAt(thinned(Math.min(context, usualContext)));
     const atMs = middleMsOf({ fromMs: firstMsOf(stream), toMs: lastMsOf(stream) });
-    const drift = model.drifts.find(({ fromMs, toMs }) => fromMs <= atMs && atMs <= toMs);
+    const drift = drifts.find(({ fromMs, toMs }) => fromMs <= atMs && atMs <= toMs);
     if (drift && paceMs > Math.sqrt(Math.min(drift.times, SLOWER_TIMES)) * loadedMs)
       return { dueMs: loadedMs, holder: 'drift' };
     const times = work.sequences >= CROWD_TIMES * model.calmSequences ? CROWDED_TIMES : SLOWER_TIMES;

@@ -132,7 +132,7 @@ export function pauseReaderOf(replica: Replica, prompts: Prompts, freezes: Freez
       const company = companyOf(gap);
       const isShared = pausedTogether(company);
       const add = (holder: Delay['holder'], source: Delay['source'] = 'client', by?: RequestRecord[]) =>
-        paused.delays.push({ holder, part: 'stalls', lostMs, ...span, source, by, ...company });
+        paused.delays.push({ holder, part: 'stalls', lostMs, gapMs: pause.gapMs, ...span, source, by, ...company });
       const blockers = isShared ? prompts.longOver(span) : [];
       // Many slow steps in a row are a slower pace.
       const isGap = hasGap(pause, usualMs) && pause.gapMs > lostMs / 4;

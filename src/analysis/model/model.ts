@@ -138,7 +138,10 @@ function fitWhole(answers: RequestRecord[]): PrefillCost & { paceMs: number } {
 /** An engine that does little but prefill levels off too, and more slots would serve no more requests. */
 function unlessPrefillBound(slots: Slots | undefined, { streams }: Traffic, stepMs: number): Slots | undefined {
   if (!slots?.isSure || slots.isStated) return slots;
-  const { tokenMs } = fitPrefill(streams, stepMs);
+  const { tokenMs } = fitPrefill(
+    streams.filter((stream) => !slots.handoverOf(stream)),
+    stepMs,
+  );
   const [first, last] = [streams.findIndex(slots.handoverOf), streams.findLastIndex(slots.handoverOf)];
   const prefillMs = streams
     .slice(first + 1, last + 1)

@@ -65,7 +65,8 @@ test.each([
   ['32 users who come one by one and stay', times(60, (i) => [8, Math.min(24, 2 * i)]), 32],
   ['a backlog that only grows', times(15, (i) => [8, 4 * i]), 16],
   ['a cache that holds 26', times(20, [8, 24, 0.27]), 24],
-  ['a cache of unknown size', times(20, [8, 24, 0]), 16],
+  ['a cache of unknown size', times(20, [8, 16, 0]), 24],
+  ['a cache of unknown size and a large crowd', times(20, [8, 200, 0]), 32],
   ['a cache with no room', times(20, [8, 24, 0.85]), undefined],
 ])('the slots for %s', (_, rows, slots) => {
   expect(slotsAdvice(8, samplesOf(rows))).toBe(slots);

@@ -144,7 +144,7 @@ export function gaugeFactsOf(queues: readonly Queue[], timeline: Timeline): Gaug
 const PEAK_SHARE = 0.9;
 /** Requests that are sent together have all come within this time. */
 const BURST_MS = 2000;
-/** The step to take where the load or the cache does not say how far to go. */
+/** The step to take where the load does not say how far to go. With no reading of the cache, two such at most. */
 const BLIND_TIMES = 2;
 
 /** A backlog climbs for longer than it stays at its peak. A burst and a fixed number of users are there at once. */
@@ -168,9 +168,9 @@ export function slotsAdvice(slots: number, load: readonly Point[]): number | und
   const [, peak] = rangeOf(load, heldAt);
   const usage = highest(load, 'kvUsage');
   // The size of a backlog tells how long the overload lasted, and nothing of the need.
-  const isBlind = usage === 0 || isBacklog(load, peak);
-  const wanted = peak > slots ? Math.min(peak, isBlind ? BLIND_TIMES * slots : peak) : BLIND_TIMES * slots;
-  const room = usage > 0 ? (slots * FULL_KV) / usage : Infinity;
+  const wanted =
+    peak > slots && !isBacklog(load, peak) ? peak : Math.min(peak > slots ? peak : Infinity, BLIND_TIMES * slots);
+  const room = usage > 0 ? (slots * FULL_KV) / usage : BLIND_TIMES ** 2 * slots;
   const advised = wanted <= room ? wanted : roundedDown(room);
   return advised > slots ? advised : undefined;
 }

@@ -28,8 +28,6 @@ export interface HangFacts {
   failed: number;
   /** What the server showed meanwhile, with no token processed. */
   still?: Still;
-  /** The record has the server's readings, though none that spans the silence or counts every step. */
-  hasMetrics: boolean;
   logged?: LoggedHang;
 }
 
@@ -72,7 +70,6 @@ export function engineHang(
       frozenMs: freezes.reduce((totalMs, freeze) => totalMs + lengthMsOf(freeze), 0),
       failed: failed.length,
       still: still[0] && stillOf(still),
-      hasMetrics: book.witnesses.around(longest).length > 0,
       logged,
     },
     ruledOut: ['runaway-generation', 'queue-overload', ...causesIf(resumed, 'prefill-interference')],

@@ -7,8 +7,6 @@ export interface FrontendFacts {
   /** The server's own mean TTFT, and the part of it that was neither queue nor prefill. */
   server?: { meanTtftMs: number; frontMs: number };
   wasOvertaken: boolean;
-  hasMetrics: boolean;
-  hasMedia: boolean;
 }
 
 export const frontendBottleneck: SlowRule<FrontendFacts> = (incident) => {
@@ -24,8 +22,6 @@ export const frontendBottleneck: SlowRule<FrontendFacts> = (incident) => {
       isTimed,
       server: frontMs > 0 ? { meanTtftMs: meanMs, frontMs } : undefined,
       wasOvertaken: struck.some(({ request }) => book.traffic.wasOvertaken(request)),
-      hasMetrics: book.witnesses.around(incident).length > 0,
-      hasMedia: book.setup.watched === true || (book.setup.workload?.mediaItems ?? 0) > 0,
     },
     ruledOut: causesIf(isTimed || isShown, 'queue-overload'),
     actions: [actionOf(book.server, 'apiProcesses', 4) ?? []].flat(),

@@ -63,6 +63,17 @@ describe('a server that gets slower', () => {
     expect(named.flat()).not.toContain('server-degrading');
   });
 
+  test("is not another client's load, where the server's gauges count it", () => {
+    const run = sequential((ended) => (ended < 60 ? 1 : 2));
+    const fromMs = run.requests[60].startMs;
+    const samples = (others) =>
+      many(400, (i) => ({ atMs: 1000 * i, running: 1000 * i > fromMs ? 1 + others : 1, waiting: 0 }));
+    expect(slowOf({ ...run, samples: samples(0) })).toMatchObject([
+      { cause: 'server-degrading', confidence: 'confirmed' },
+    ]);
+    expect(causesOf({ ...run, samples: samples(6) })).not.toContain('server-degrading');
+  });
+
   test('is not a rising load, nor a growing context', () => {
     const crowd = syntheticRun(
       many(60, (i) => (i < 20 ? { startMs: 3000 * i } : { startMs: 40_000 + 1000 * i, paceMs: 60 })),
@@ -82,6 +93,12 @@ describe('a fault that strikes most of a run', () => {
       expect(cause).toBe('queue-overload');
       expect(Math.abs(excessMs.queue - queuedMs[request.index])).toBeLessThan(150);
     }
+  });
+
+  test('a queue that all but the first three of a thousand met', () => {
+    expect(causesOf(batchingRun({ count: 1000, slots: 3, output: (i) => 20 + (i % 5) }).run)).toEqual([
+      'queue-overload',
+    ]);
   });
 
   test('waits that are each too short to mind are one finding, and make no request slow', () => {
@@ -145,6 +162,7 @@ describe('one of five requests pauses 3 s', () => {
     const [{ cause, fix }] = slowOf({ ...paused(6000, 12_000), samples: sampled({ preemptions: 0 }) });
     expect([cause, fix.includes('/metrics')]).toEqual(['stream-stall', false]);
     expect(slowOf(paused(6000, 12_000))[0].fix).toContain('/metrics');
+    expect(slowOf({ ...paused(6000, 12_000), server: { kind: 'ollama' } })[0].fix).not.toContain('/metrics');
   });
 });
 
@@ -231,4 +249,13 @@ test('a sound engine raises no alarm, whatever its costs, its load and its noise
     return causesOf(run);
   });
   expect(alarmed.flat()).toEqual([]);
+});
+
+test('smaller steps are advised against a long prompt, unless they are small already', () => {
+  const input = (i) => (i === 10 ? 30_000 : 100);
+  const actionsWith = (stepTokens) =>
+    slowOf(batchingRun({ count: 20, concurrency: 4, output: (i) => 150 + 9 * i, input, stepTokens }).run).find(
+      ({ cause }) => cause === 'prefill-interference',
+    ).actions;
+  expect([actionsWith(16_384).length, actionsWith(512).length]).toEqual([1, 0]);
 });

@@ -13,7 +13,6 @@ export interface KvCacheFacts {
   logged?: Logged;
   gauges?: GaugeFacts;
   kvCacheTokens?: number;
-  hasMetrics: boolean;
 }
 
 export const kvCachePressure: SlowRule<KvCacheFacts> = (incident, evidence) => {
@@ -42,7 +41,6 @@ export const kvCachePressure: SlowRule<KvCacheFacts> = (incident, evidence) => {
       logged,
       gauges: gaugesOf(queues, incident, evidence),
       kvCacheTokens: book.server.kvCacheTokens,
-      hasMetrics: points.length > 0,
     },
     ruledOut: causesIf(pauses, 'prefill-interference', 'engine-hang'),
     actions: dialectOf(book.server).remedies.moreCache[0],

@@ -2,6 +2,7 @@ import { smallerStepsOf } from '../../dialects/actions.js';
 import { inputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import { MAX_HOLDERS } from '../ledger/prompts.js';
+import { NOISE_MS } from '../model/traffic.js';
 import { type Range, rangeOf } from '../sorted.js';
 import { aloneOf, type SlowRule } from './incident.js';
 
@@ -9,6 +10,8 @@ export interface InterferenceFacts {
   paused: number;
   waited: number;
   wasShared: boolean;
+  /** No single gap was long, so smaller steps have nothing left to give. */
+  inSmallSteps: boolean;
   promptTokens: Range;
   longPrompts: number;
   /** The first of the long prompts. */
@@ -19,6 +22,8 @@ export const prefillInterference: SlowRule<InterferenceFacts> = ({ struck, loss,
   const culprits = [...new Set(struck.flatMap(({ by = [] }) => by))].sort((a, b) => a.index - b.index);
   const paused = struck.filter(({ part }) => part === 'stalls');
   const wasShared = paused.some(({ pausedStreams = 0 }) => pausedStreams > 1);
+  const inSmallSteps =
+    paused.length > 0 && paused.every(({ gapMs = 0, lostMs }) => gapMs < Math.min(2 * NOISE_MS, lostMs / 4));
   const alone = aloneOf(loss);
   return {
     confidence:
@@ -31,11 +36,12 @@ export const prefillInterference: SlowRule<InterferenceFacts> = ({ struck, loss,
       paused: paused.length,
       waited: loss.requests - paused.length,
       wasShared,
+      inSmallSteps,
       promptTokens: rangeOf(culprits, inputTokensOf),
       longPrompts: culprits.length,
       culprits: culprits.slice(0, MAX_HOLDERS).map(({ index, line, item }) => ({ index, line, item })),
     },
     ruledOut: ['stream-stall', 'slow-decode'],
-    actions: smallerStepsOf(book.server),
+    actions: inSmallSteps ? [] : smallerStepsOf(book.server),
   };
 };

@@ -4,7 +4,7 @@ import type { Backlog } from '../ledger/backlogs.js';
 import { overlapMs } from '../ledger/entry.js';
 import { FULL_KV, type GaugeFacts, highest, slotsAdvice } from '../sampled/queues.js';
 import { lessLoad, moreSlots } from '../sampled/waiting.js';
-import { sortedOf } from '../sorted.js';
+import { rangeOf, sortedOf } from '../sorted.js';
 import { heldAt, type Point } from '../timeline.js';
 import { gaugesOf, type Incident, isSourced, queuesIn, type SlowRule } from './incident.js';
 
@@ -16,9 +16,9 @@ export interface QueueFacts {
   /** Those that began just as another request ended. */
   handedOver: number;
   gauges?: GaugeFacts;
-  backlog?: Omit<Backlog, 'fromMs' | 'toMs'>;
-  /** `unseen`: nothing in the evidence shows the KV cache, and a full one makes the same queue. */
-  cache: 'spare' | 'unclear' | 'unseen';
+  backlog?: Backlog;
+  /** A full KV cache makes the same queue. */
+  hasSpareCache: boolean;
 }
 
 /** An overload may strike a million requests, and this many show its load as well. */
@@ -34,10 +34,10 @@ function loadOf({ struck, book: { traffic } }: Incident, kvUsage: number): Point
 }
 
 function actionsOf(incident: Incident, slots: number | undefined, gauged: Point[], evidence: Evidence): Action[] {
-  const { server, traffic } = incident.book;
-  // Other clients' requests show only in the gauges.
-  const isShared = gauged.some((point) => heldAt(point) > 2 * traffic.inFlightAt(point.atMs));
-  const load = isShared ? gauged : loadOf(incident, highest(gauged, 'kvUsage'));
+  const { server } = incident.book;
+  const counted = loadOf(incident, highest(gauged, 'kvUsage'));
+  // Other clients' requests, and those that still wait, show only in the gauges.
+  const load = rangeOf(gauged, heldAt)[1] > rangeOf(counted, heldAt)[1] ? gauged : counted;
   return [...moreSlots(server, slots && slotsAdvice(slots, load)), ...lessLoad(evidence, slots)];
 }
 
@@ -51,28 +51,20 @@ export const queueOverload: SlowRule<QueueFacts> = (incident, evidence) => {
   const isStatedLimit = slots !== undefined && slots === book.server.maxNumSeqs;
   const points = book.witnesses.around(incident).filter(({ kvUsage, running }) => kvUsage !== undefined && running);
   const isSpare = points.length > 0 && highest(points, 'kvUsage') < FULL_KV && !points.some((one) => one.preemptions);
-  const {
-    fromMs: _from,
-    toMs: _to,
-    ...backlog
-  } = book.backlogs.findLast((one) => overlapMs(one, incident) > 0) ?? { fromMs: 0, toMs: 0 };
   const facts: QueueFacts = {
     slots,
     isStatedLimit,
     isTimed: struck.every(({ source }) => source === 'timings'),
     handedOver: struck.filter(({ by }) => by).length,
     gauges: gaugesOf(queues, incident, evidence),
-    backlog: 'lateMs' in backlog ? backlog : undefined,
-    cache: isStatedLimit || isSpare ? 'spare' : book.witnesses.around(incident).length > 0 ? 'unclear' : 'unseen',
+    backlog: book.backlogs.findLast((one) => overlapMs(one, incident) > 0),
+    hasSpareCache: isStatedLimit || isSpare,
   };
   const isShown = isSourced(incident, 'timings', 'metrics');
   return {
-    confidence: isShown && facts.cache === 'spare' ? 'confirmed' : isShown || isStatedLimit ? 'likely' : 'possible',
+    confidence: isShown && facts.hasSpareCache ? 'confirmed' : isShown || isStatedLimit ? 'likely' : 'possible',
     facts,
-    ruledOut: [
-      ...causesIf(facts.cache === 'spare', 'kv-cache-pressure'),
-      ...causesIf(isShown, 'client-connection-cap'),
-    ],
+    ruledOut: [...causesIf(facts.hasSpareCache, 'kv-cache-pressure'), ...causesIf(isShown, 'client-connection-cap')],
     actions: actionsOf(incident, slots, gauged, evidence),
   };
 };

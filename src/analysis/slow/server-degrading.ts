@@ -8,13 +8,15 @@ export interface DegradingFacts extends Pick<Drift, 'beforeMs' | 'duringMs' | 's
   otherClients: 'none' | 'unseen';
 }
 
-export const serverDegrading: SlowRule<DegradingFacts> = (incident) => {
+export const serverDegrading: SlowRule<DegradingFacts> = (incident, { run }) => {
   const { loss, book } = incident;
   const { beforeMs, duringMs, sequences, recovered } = book.model.drifts.findLast(
     (one) => overlapMs(one, incident) > 0,
   ) as Drift;
   const isRead = book.witnesses.inside(incident).some(({ running }) => running !== undefined);
-  const isDoubted = loss.starvedLagMs || (aloneOf(loss) === 'fast' && sequences[1] >= 2);
+  // A client that ran late now and then cannot move the median of every token's time.
+  const isDoubted =
+    (run.end?.client?.meanLagMs ?? 0) > duringMs - beforeMs || (aloneOf(loss) === 'fast' && sequences[1] >= 2);
   return {
     confidence: isDoubted ? 'possible' : isRead && !recovered ? 'confirmed' : 'likely',
     facts: { beforeMs, duringMs, sequences, recovered, otherClients: isRead ? 'none' : 'unseen' },

@@ -12,7 +12,6 @@ export interface StallFacts {
   pausedStreams: number;
   /** The server's counter of preemptions was read, and stood still. */
   preemptedNothing: boolean;
-  hasMetrics: boolean;
   requestId: string;
 }
 
@@ -33,7 +32,6 @@ export const streamStall: SlowRule<StallFacts> = ({ struck, entries, loss, book 
       openStreams,
       pausedStreams,
       preemptedNothing,
-      hasMetrics: points.length > 0,
       requestId: longest.request.id,
     },
     ruledOut: [

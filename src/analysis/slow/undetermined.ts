@@ -5,7 +5,6 @@ export interface UndeterminedFacts {
   variant: 'connect' | 'wait' | 'prefill' | 'whole' | 'unanswered';
   /** An unanswered request's answer will come whole, or its stream has begun. */
   isStreamed: boolean;
-  hasMetrics: boolean;
   requestId: string;
 }
 
@@ -16,7 +15,6 @@ export const undetermined: SlowRule<UndeterminedFacts> = (incident) => {
     facts: {
       variant: first?.holder as UndeterminedFacts['variant'],
       isStreamed: first?.part !== 'slower_pace',
-      hasMetrics: incident.book.witnesses.around(incident).length > 0,
       requestId: first?.request.id ?? '',
     },
   };

@@ -78,7 +78,7 @@ function struckBy(
   book: Book,
   cause: SlowCause,
 ): Record<keyof Struck, unknown> & Struck {
-  const { holder, part, lostMs, fromMs, toMs, source, by, openStreams, pausedStreams } = delay;
+  const { holder, part, lostMs, fromMs, toMs, source, by, openStreams, pausedStreams, gapMs } = delay;
   return {
     holder,
     part,
@@ -87,6 +87,7 @@ function struckBy(
     toMs,
     source,
     by,
+    gapMs,
     openStreams,
     pausedStreams,
     request,

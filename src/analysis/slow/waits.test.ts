@@ -78,7 +78,7 @@ describe('with requests', () => {
     const server = { kind: 'llama.cpp', maxNumSeqs: 2 };
     const { finding } = analysed(requests, samples, { server });
     expect(finding?.summary).toMatch(/^14 of 16 requests .* 2 slots/);
-    expect(finding?.evidence.join()).toMatch(/It began 0(\.0)? ms in/);
+    expect(finding?.evidence.join()).toMatch(/It began at the start/);
     const neverQueued = scraped(requests, () => ({ waiting: 0 }));
     expect(analysed(requests, neverQueued, { server }).named.join()).not.toContain('queue-overload');
   });

@@ -16,7 +16,8 @@ export function momentOf(atMs: number, run: Run): string {
   if (watched && epochMs !== undefined) return `at ${new Date(epochMs + atMs).toTimeString().slice(0, 8)}`;
   const clock = wallClockOf(atMs, run);
   const originMs = run.end?.startMs ?? run.samples?.[0]?.atMs ?? 0;
-  return clock === undefined ? `${duration(Math.max(0, atMs - originMs))} in` : `at ${clock}`;
+  if (clock !== undefined) return `at ${clock}`;
+  return atMs - originMs < 100 ? 'at the start' : `${duration(atMs - originMs)} in`;
 }
 
 /** "server.log line 212, 13:36:00". */

@@ -10,7 +10,7 @@ import { cite, momentOf } from './places.js';
 import type { Voice } from './voice.js';
 
 export const HANG_FIX =
-  "while it hangs, dump the workers' stacks (py-spy dump --pid PID) and check the links between GPUs; then restart the server. /health may still answer 200.";
+  "while it hangs, dump the workers' stacks (py-spy dump --pid PID, or gdb where the server is not Python) and check any links between GPUs; then restart the server. /health may still answer 200.";
 
 const AFTER_ALARMS = {
   'gave-up': [],

@@ -7,7 +7,7 @@ import type { RunawayFacts } from '../../../analysis/slow/runaway-generation.js'
 import { hasFullAccount } from '../../../record/holds.js';
 import { duration, plural, quote, span, whole } from '../phrases.js';
 import type { Voice } from '../voice.js';
-import { normalOtherwise, type Said, type Slow, shareOf, slowWords, subjectOf } from './loss.js';
+import { mayHaveMedia, normalOtherwise, type Said, type Slow, shareOf, slowWords, subjectOf } from './loss.js';
 
 type Read = Exclude<RunawayFacts, { variant: 'writing' }>;
 
@@ -104,6 +104,6 @@ export const longPrompt = slowWords<LongPromptFacts>(
       `The ${facts.cameWhole ? 'answer' : voice.firstToken} took ${span(facts.ttftMs, duration)}, for ${span(facts.inputTokens)} input tokens against the usual ${whole(facts.usualTokens)}.`,
       `${facts.isTimed ? "By the server's own timings" : "At this run's time for each input token"}, prefill is ${shareOf(facts.loss)}.`,
     ],
-    fix: 'shorten the input or cut its pixels and frames; put shared text first, where the prefix cache can serve it.',
+    fix: `shorten the input${mayHaveMedia(voice) ? ' or cut its pixels and frames' : ''}; put shared text first, where the prefix cache can serve it.`,
   }),
 );

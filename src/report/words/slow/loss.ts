@@ -2,6 +2,8 @@
 import type { Finding } from '../../../analysis/finding.js';
 import type { Lengths, Loss } from '../../../analysis/slow/incident.js';
 import type { SlowFacts } from '../../../analysis/slow/rules.js';
+import { dialectOf } from '../../../dialects/index.js';
+import type { Run } from '../../../record/run.js';
 import { duration, placeOf, plural, span, whole } from '../phrases.js';
 import type { Sentences, Voice, Words } from '../voice.js';
 
@@ -79,9 +81,9 @@ export function shareOf({ causeMs, extraMs }: Loss): string {
     : `${duration(causeMs)} of the extra ${duration(extraMs)}`;
 }
 
-/** "1.2 s to 4.0 s (median 2.5 s)". */
-export function spreadOf({ lostMs, medianLostMs, requests }: Loss): string {
-  return span(lostMs, duration) + (requests > 2 ? ` (median ${duration(medianLostMs)})` : '');
+/** The summary gives the range. */
+export function typicalOf({ medianLostMs, requests }: Loss): string {
+  return `${duration(medianLostMs)}${requests > 1 ? ' at the median' : ''}`;
 }
 
 /** That the wait and the pace were normal, as far as they were. */
@@ -91,3 +93,12 @@ export function normalOtherwise({ neverWaited, paceMs, peersTokens, loss }: Leng
   if (neverWaited) return `${subjectOf(loss)} never waited${pace ? `, and ${whose.toLowerCase()} ${pace}` : ''}.`;
   return pace && `${whose} ${pace}.`;
 }
+
+/** Words that send the reader to the server's /metrics, unless the evidence has them or this server offers none. */
+export function askingMetrics({ samples = [], server }: Run, words: string): string {
+  return samples.some(({ missed }) => missed === undefined) || dialectOf(server).metrics === null ? '' : words;
+}
+
+/** Only a test's own dataset is known to be text. */
+export const mayHaveMedia = ({ run: { setup } }: Voice): boolean =>
+  !setup.workload || Boolean(setup.workload.mediaItems);

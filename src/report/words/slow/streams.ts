@@ -10,18 +10,17 @@ import { duration, placeOf, plural, span, whole } from '../phrases.js';
 import { momentOf } from '../places.js';
 import { HANG_FIX, loggedHangSentences, smallerStepsFix, stillSentence } from '../sampled-gauges.js';
 import type { Words } from '../voice.js';
-import { shareOf, slowWords } from './loss.js';
+import { askingMetrics, shareOf, slowWords } from './loss.js';
 
 export const engineHang: Words<HangFacts> = {
   title: 'the engine hung',
   signal:
     'Every stream stops at once with no long prompt to explain it, or requests are running while the token counters stand still, or a watchdog in the log says so.',
-  say(
-    { facts: { beganMs, lastedMs, resumed, streams, silences, frozenMs, failed, still, hasMetrics, logged } },
-    voice,
-  ) {
+  say({ facts: { beganMs, lastedMs, resumed, streams, silences, frozenMs, failed, still, logged } }, voice) {
     const stopped =
-      streams === 1 ? 'The one open stream stopped' : `All ${whole(streams)} open streams stopped together`;
+      streams === 1
+        ? 'The one open stream stopped'
+        : `${streams === 2 ? 'Both' : `All ${whole(streams)}`} open streams stopped together`;
     return {
       summary: `No token came for ${resumed ? '' : 'at least '}${duration(lastedMs)} with requests running: the engine hung`,
       title: 'the engine hung',
@@ -30,7 +29,7 @@ export const engineHang: Words<HangFacts> = {
         `${stopped}, and no request got a token ${resumed ? 'until it was over' : 'again'}.`,
         still
           ? stillSentence(still)
-          : `A stalled proxy or network looks the same${hasMetrics ? '' : ": the token counters in the server's /metrics would tell"}.`,
+          : `A stalled proxy or network looks the same${askingMetrics(voice.run, ": the token counters in the server's /metrics would tell")}.`,
         failed > 0 && `${plural(failed, 'request')} failed meanwhile.`,
         resumed && 'No prompt long enough to explain it was prefilled in that time.',
         ...(logged ? loggedHangSentences(logged, voice) : []),
@@ -43,9 +42,12 @@ export const engineHang: Words<HangFacts> = {
 export const prefillInterference = slowWords<InterferenceFacts>(
   "held up by another request's long prompt",
   'The open streams pause together from the arrival of a long prompt until its first token.',
-  ({ facts: { paused, waited, wasShared, promptTokens, longPrompts, culprits, loss }, actions = [] }, { run }) => {
+  (
+    { facts: { paused, waited, wasShared, inSmallSteps, promptTokens, longPrompts, culprits, loss }, actions = [] },
+    { run },
+  ) => {
     const held = [
-      paused > 0 && `${plural(paused, 'stream')} paused${wasShared ? ' together' : ''}`,
+      paused > 0 && `${plural(paused, 'stream')} paused${wasShared && longPrompts === 1 ? ' together' : ''}`,
       waited > 0 && `${plural(waited, 'request')} waited to start`,
     ];
     const others = longPrompts > culprits.length ? `, among ${whole(longPrompts)} long prompts` : '';
@@ -54,7 +56,9 @@ export const prefillInterference = slowWords<InterferenceFacts>(
         `${held.filter(Boolean).join(', and ')}: that is ${shareOf(loss)}.`,
         `Meanwhile the server was prefilling ${span(promptTokens)} tokens for ${placeOf(culprits, run)}${others}.`,
       ],
-      fix: smallerStepsFix(actions),
+      fix: inSmallSteps
+        ? 'give long prompts a server of their own. They are prefilled in small steps already, which spreads the loss and does not remove it.'
+        : smallerStepsFix(actions),
     };
   },
 );
@@ -62,14 +66,12 @@ export const prefillInterference = slowWords<InterferenceFacts>(
 export const streamStall = slowWords<StallFacts>(
   'a stall in mid-stream',
   "A few long gaps hold the lost time, and no preemption, long prefill or pause of the client's explains them.",
-  (
-    { facts: { gaps, gapMs, paceMs, openStreams, pausedStreams, preemptedNothing, hasMetrics, requestId, loss } },
-    { run },
-  ) => {
+  ({ facts: { gaps, gapMs, paceMs, openStreams, pausedStreams, preemptedNothing, requestId, loss } }, { run }) => {
     const isShared = pausedStreams > Math.max(1, openStreams / 2);
-    const suspects = isShared
-      ? 'other traffic or a pause of the whole server'
-      : 'buffering in a proxy or in an output parser';
+    const suspects =
+      openStreams === pausedStreams
+        ? 'other traffic or a pause of the whole server'
+        : 'buffering in a proxy or in an output parser';
     return {
       evidence: [
         `${plural(gaps, 'gap')} of ${span(gapMs, duration)} held ${shareOf(loss)}.`,
@@ -80,9 +82,9 @@ export const streamStall = slowWords<StallFacts>(
         preemptedNothing && 'The server preempted nothing.',
       ],
       fix:
-        hasMetrics || run.log
-          ? `look for ${suspects}, and for request ${requestId} in the logs of any gateway${run.log ? '' : ' and of the server'}.`
-          : "give Inquest the server's /metrics or log, which would show a preemption or a hang.",
+        (!run.log &&
+          askingMetrics(run, "give Inquest the server's /metrics or log, which would show a preemption or a hang.")) ||
+        `look for ${suspects}, and for request ${requestId} in the logs of any gateway${run.log ? '' : ' and of the server'}.`,
     };
   },
 );
@@ -118,11 +120,11 @@ export const serverDegrading = slowWords<DegradingFacts>(
       `A token took ${duration(beforeMs)} before, and ${duration(duringMs)} from request ${loss.first.index} on.`,
       Math.round(sequences[1]) > Math.round(sequences[0])
         ? `The streams open at once rose from ${whole(sequences[0])} to ${whole(sequences[1])}, which costs this server far less than that.`
-        : `The load was no higher: about ${plural(Math.round(sequences[1]), 'stream')} open at once.`,
+        : `The load was no higher: ${sequences[1] < 1.5 ? 'one stream' : `about ${whole(sequences[1])} streams`} at a time.`,
       `It began ${momentOf(when?.fromMs ?? 0, run)}, and ${recovered ? `ended ${momentOf(when?.toMs ?? 0, run)}` : 'had not ended by the last request'}.`,
       otherClients === 'none'
         ? 'The server counted no requests but these.'
-        : "Another client's load looks the same: the count of running requests in the server's /metrics would tell.",
+        : `Another client's load looks the same${askingMetrics(run, ": the count of running requests in the server's /metrics would tell")}.`,
     ],
     fix: 'look for a throttled processor (nvidia-smi -q -d PERFORMANCE), swapping or another process on that machine. If a restart alone brings the pace back, report a leak in the server.',
   }),

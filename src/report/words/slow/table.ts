@@ -4,24 +4,23 @@ import type { UndeterminedFacts } from '../../../analysis/slow/undetermined.js';
 import { sampledWords } from '../sampled.js';
 import type { Words } from '../voice.js';
 import { longOutput, longPrompt, runawayGeneration } from './lengths.js';
-import { shareOf, slowWords } from './loss.js';
+import { askingMetrics, shareOf, slowWords } from './loss.js';
 import { engineHang, prefillInterference, serverDegrading, slowDecode, streamStall } from './streams.js';
 import { clientConnectionCap, coldStart, frontendBottleneck, kvCachePressure, queueOverload } from './waits.js';
 
 const undetermined = slowWords<UndeterminedFacts>(
   'cause undetermined',
   'The lost time is placed, but no cause fits it. The fix names the evidence that would settle it.',
-  ({ facts: { variant, isStreamed, hasMetrics, requestId, loss } }, { run, isApp, firstToken }) => {
+  ({ facts: { variant, isStreamed, requestId, loss } }, { run, isApp, firstToken }) => {
     const share = shareOf(loss);
-    const logs = `the log of any gateway${run.log ? '' : ", and the server's,"} would settle it: look for request ${requestId}.`;
+    const logs = `look for request ${requestId} in the logs of any gateway${run.log ? '' : ' and of the server'}, which would settle it.`;
     const stream = `a streamed answer${isApp ? ', or watch with --stop-loops,' : ''} would tell a wait from a slow pace or a long answer.`;
     const [went, settle] = {
       connect: [`Connecting took ${share}.`, "the server's listen backlog and a packet capture would settle it."],
       wait: [
         `Waiting for the ${firstToken} took ${share}.`,
-        hasMetrics
-          ? logs
-          : "the server's /metrics or its timings for each request would tell a queue from a slow front end.",
+        askingMetrics(run, "give Inquest the server's /metrics, which would tell a queue from a slow front end.") ||
+          logs,
       ],
       prefill: [
         `Prefill, of a prompt no longer than the others, took ${share}.`,

@@ -16,7 +16,7 @@ import {
   queueFix,
   queueTitle,
 } from '../sampled-gauges.js';
-import { slowWords, spreadOf } from './loss.js';
+import { askingMetrics, mayHaveMedia, slowWords, typicalOf } from './loss.js';
 
 export const queueOverload = slowWords<QueueFacts>(
   'waiting in the queue',
@@ -24,17 +24,15 @@ export const queueOverload = slowWords<QueueFacts>(
   ({ facts: { slots, gauges, backlog, ...facts }, actions = [] }, voice) => ({
     title: queueTitle(slots),
     evidence: [
-      `${facts.isTimed ? 'The server timed the wait in its queue at' : 'The wait was'} ${spreadOf(facts.loss)}.`,
+      `${facts.isTimed ? 'The server timed the wait in its queue at' : 'The wait was'} ${typicalOf(facts.loss)}.`,
       facts.handedOver > 0 &&
         `${whole(facts.handedOver)} began just as another request ended${slots ? `, with ${whole(slots)} streaming at a time` : ''}.`,
       facts.isStatedLimit && `That is the server's limit, ${spell(actionOf(voice.run.server, 'running', slots))}.`,
       ...(gauges ? gaugeSentences(gauges, voice) : []),
       backlog &&
         `Requests came at ${backlog.offeredPerSecond.toFixed(1)} a second and were served at ${backlog.servedPerSecond.toFixed(1)}, so ${voice.ttft} rose from ${duration(backlog.earlyMs)} to ${duration(backlog.lateMs)}.`,
-      facts.cache === 'unseen' &&
-        `A full KV cache makes the same queue: the server's /metrics${voice.run.log ? '' : ' or log'} would tell.`,
-      facts.cache === 'unclear' &&
-        "A full KV cache makes the same queue, and the server's readings do not rule one out.",
+      !facts.hasSpareCache &&
+        `A full KV cache makes the same queue${askingMetrics(voice.run, ": the server's /metrics would tell") || ', and nothing here rules one out'}.`,
     ],
     fix: queueFix(actions, slots),
   }),
@@ -43,13 +41,13 @@ export const queueOverload = slowWords<QueueFacts>(
 export const kvCachePressure = slowWords<KvCacheFacts>(
   'the KV cache was full',
   'Requests wait while the KV cache is full, or single streams pause as the preemption counter rises.',
-  ({ facts: { waits, pauses, preemptions, logged, gauges, kvCacheTokens, hasMetrics }, confidence }, voice) => ({
+  ({ facts: { waits, pauses, preemptions, logged, gauges, kvCacheTokens }, confidence }, voice) => ({
     evidence: [
-      waits && `${whole(waits.requests)} waited ${span(waits.lostMs, duration)} to start.`,
+      waits && `${plural(waits.requests, 'request')} waited ${span(waits.lostMs, duration)} to start.`,
       pauses &&
-        `${whole(pauses.requests)} paused in mid-answer for ${span(pauses.lostMs, duration)}, while the engine ran on.`,
+        `${plural(pauses.requests, 'stream')} paused in mid-answer for ${span(pauses.lostMs, duration)}, while the engine ran on.`,
       confidence === 'possible' &&
-        `Paused streams resumed as others ended, as preempted ones do.${hasMetrics ? '' : " The server's /metrics would settle it."}`,
+        `Paused streams resumed as others ended, as preempted ones do.${askingMetrics(voice.run, " The server's /metrics would settle it.")}`,
       ...(gauges ? gaugeSentences(gauges, voice) : []),
       preemptions ? `The server counted ${plural(preemptions, 'preemption')}.` : false,
       logged && preemptionSentence(logged, voice),
@@ -62,16 +60,16 @@ export const kvCachePressure = slowWords<KvCacheFacts>(
 export const clientConnectionCap = slowWords<ConnectionCapFacts>(
   'a connection limit before the server',
   'First tokens come as other requests end, yet the server has no queue: running and waiting stay flat below the load sent.',
-  ({ facts: { connections, handedOver, inFlight, isShown, loss } }, { isApp }) => ({
+  ({ facts: { connections, handedOver, inFlight, isShown, loss } }, { isApp, run }) => ({
     title: `only ${plural(connections, 'request')} at a time reached the server`,
     evidence: [
-      `The wait was ${spreadOf(loss)}.`,
+      `The wait was ${typicalOf(loss)}.`,
       handedOver > 0 && `${whole(handedOver)} began just as another request ended.`,
       inFlight !== undefined &&
         `The server held at most ${whole(connections)}, running or waiting, while about ${whole(inFlight)} were in flight.`,
       isShown
         ? "The server's own queue did not hold them."
-        : "Their headers came only then, though the server sends headers before it queues a request. The server's /metrics would settle it.",
+        : `Their headers came only then, though the server sends headers before it queues a request.${askingMetrics(run, " The server's /metrics would settle it.")}`,
     ],
     fix: `raise the connection limit of ${isApp ? '' : 'the client and of '}any proxy or router before the server, or connect directly.`,
   }),
@@ -80,19 +78,19 @@ export const clientConnectionCap = slowWords<ConnectionCapFacts>(
 export const frontendBottleneck = slowWords<FrontendFacts>(
   'held up before the engine',
   'TTFT is far above queue time plus prefill time, or the engine counts fewer requests than are in flight.',
-  ({ facts: { isTimed, server, wasOvertaken, hasMetrics, hasMedia, loss }, confidence, actions = [] }, voice) => ({
+  ({ facts: { isTimed, server, wasOvertaken, loss }, confidence, actions = [] }, voice) => ({
     evidence: [
-      `${isTimed ? "Beyond the server's queue and prefill times, the" : 'The'} wait was ${spreadOf(loss)}.`,
+      `${isTimed ? "Beyond the server's queue and prefill times, the" : 'The'} wait was ${typicalOf(loss)}.`,
       server && frontSentence(server, voice),
-      hasMetrics &&
+      !isTimed &&
         !server &&
         confidence !== 'possible' &&
         'Meanwhile the engine ran with no queue, and counted fewer requests than were in flight.',
       wasOvertaken && 'Requests sent later were served first.',
       !server &&
-        `A proxy or the network can do the same${hasMetrics ? '' : ": the TTFT histogram in the server's /metrics would tell"}.`,
+        `A proxy or the network can do the same${askingMetrics(voice.run, ": the TTFT histogram in the server's /metrics would tell")}.`,
     ],
-    fix: frontFix(actions, hasMedia),
+    fix: frontFix(actions, mayHaveMedia(voice)),
   }),
 );
 
