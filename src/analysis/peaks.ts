@@ -2,6 +2,7 @@ import { addTokensBySecond, earliestStartMsOf } from '../record/gap-tally.js';
 import type { RequestRecord } from '../record/request.js';
 import type { GapTally } from '../record/run.js';
 import { lastTokenMsOf } from './latency.js';
+import { countUpTo, sortedOf } from './sorted.js';
 import { tokensBySecondOf } from './tallied.js';
 
 /** The most requests in flight at one instant. One that starts just as another ends does not overlap it. */
@@ -10,24 +11,10 @@ export function peakConcurrency(
   fromMsOf = (request: RequestRecord) => request.startMs,
   toMsOf = (request: RequestRecord) => request.endMs ?? lastTokenMsOf(request),
 ): number | undefined {
-  const starts = new Float64Array(requests.length);
-  const ends = new Float64Array(requests.length);
-  let count = 0;
-  for (const request of requests) {
-    const [startMs, endMs] = [fromMsOf(request), toMsOf(request)];
-    if (startMs === undefined || endMs === undefined) continue;
-    starts[count] = startMs;
-    ends[count++] = Math.max(endMs, startMs);
-  }
-  if (count === 0) return undefined;
-  starts.subarray(0, count).sort();
-  ends.subarray(0, count).sort();
-  let peak = 1;
-  for (let started = 0, ended = 0; started < count; started++) {
-    while (ended < count && (ends[ended] as number) <= (starts[started] as number)) ended++;
-    peak = Math.max(peak, started + 1 - ended);
-  }
-  return peak;
+  const timed = requests.filter((one) => fromMsOf(one) !== undefined && toMsOf(one) !== undefined);
+  if (timed.length === 0) return undefined;
+  const ends = sortedOf(timed, (one) => Math.max(toMsOf(one) as number, fromMsOf(one) as number));
+  return sortedOf(timed, fromMsOf).reduce((peak, startMs, i) => Math.max(peak, i + 1 - countUpTo(ends, startMs)), 1);
 }
 
 /** The most output tokens in one whole second, counted from the earliest start. */

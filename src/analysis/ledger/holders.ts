@@ -14,7 +14,7 @@ import type { Prompts } from './prompts.js';
 import type { Replica } from './replica.js';
 
 /** Parsing, tokenizing and a distant network all take some time. */
-const SLOW_FRONT_MS = 500;
+export const SLOW_FRONT_MS = 500;
 /** A request is taken in between steps, so a slow engine adds a few of its own before its clock starts. */
 const INTAKE_STEPS = 8;
 /** In this many readings in a row, a queue for prefill is no passing moment. */

@@ -39,9 +39,8 @@ function clientPausesOf(client: ClientLoad | undefined): Witnesses['clientPaused
   return ({ fromMs, toMs }) => untilMs(toMs) - untilMs(fromMs);
 }
 
-function serverTtftOf({ change: { histograms, sinceStart } }: Timeline): ServerTtft | undefined {
-  const { ttftMs, queueMs, prefillMs } = histograms;
-  if (sinceStart || !ttftMs?.count) return undefined;
+export function serverTtftOf({ ttftMs, queueMs, prefillMs }: Timeline['change']['histograms']): ServerTtft | undefined {
+  if (!ttftMs?.count) return undefined;
   const meanMs = ttftMs.sum / ttftMs.count;
   // TTFT is counted at the first token and the others at the end, so the means differ while many are in between.
   if (!queueMs || queueMs.count <= ttftMs.count / 2) return { count: ttftMs.count, meanMs };
@@ -73,6 +72,6 @@ export function witnessesOf(timeline: Timeline, run: Run): Witnesses {
         .find((queue) => queue !== undefined && queue.toMs >= span.fromMs);
     },
     queues,
-    ttft: serverTtftOf(timeline),
+    ttft: timeline.change.sinceStart ? undefined : serverTtftOf(timeline.change.histograms),
   };
 }

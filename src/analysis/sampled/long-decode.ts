@@ -192,8 +192,6 @@ export function runaways(evidence: Evidence): Case<RunawayFacts>[] {
   );
   if (decodes.length > 0) return episodesOf(decodes, (one) => one).map((own) => decodeCase(own, decodes, evidence));
   const facts = inFinishes(run) ?? inCounters(timeline.change);
-  if (facts === undefined) return [];
-  return [
-    { cause: 'runaway-generation', confidence: facts.variant === 'repetitions' ? 'confirmed' : 'possible', facts },
-  ];
+  const confidence = facts?.variant === 'repetitions' ? 'confirmed' : 'possible';
+  return facts ? [{ cause: 'runaway-generation', confidence, facts }] : [];
 }

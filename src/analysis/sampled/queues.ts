@@ -3,7 +3,7 @@ import { dialectOf } from '../../dialects/index.js';
 import { type Servers, serverAt } from '../../record/restarts.js';
 import type { Run, ServerFacts } from '../../record/run.js';
 import { coveredMs } from '../episodes.js';
-import { type Range, rangeOf, rangeOver } from '../sorted.js';
+import { countUntil, groupBy, type Range, rangeOf, rangeOver } from '../sorted.js';
 import { heldAt, type Point, type Timeline } from '../timeline.js';
 
 /** Servers keep the last blocks of the cache in reserve, and stop admitting short of 100%. */
@@ -63,16 +63,6 @@ export function restartsOf({ points }: Timeline, run: Pick<Run, 'earlierServers'
   ].sort((a, b) => a - b);
 }
 
-/** The points between one restart and the next. */
-export function livesOf(points: readonly Point[], restartsMs: readonly number[]): Point[][] {
-  const lives: Point[][] = [[]];
-  for (const point of points) {
-    while (point.atMs >= (restartsMs[lives.length - 1] ?? Infinity)) lives.push([]);
-    lives.at(-1)?.push(point);
-  }
-  return lives.filter(({ length }) => length > 0);
-}
-
 /** A cache is also full when one more request of the running ones' size would not fit. */
 function isCacheFull({ kvUsage = 0, running = 0 }: Point): boolean {
   return kvUsage >= FULL_KV || (running > 0 && kvUsage + kvUsage / running > 1);
@@ -92,6 +82,7 @@ function limitOf(points: Point[], peakRunning: number, { maxNumSeqs }: ServerFac
 export function queuesOf(timeline: Timeline, run: Servers & Pick<Run, 'events' | 'log'>): Queue[] {
   const marginMs = (timeline.intervalMs ?? 0) / 2;
   const restartsMs = restartsOf(timeline, run);
+  const lifeOf = ({ atMs }: Point): number => countUntil(restartsMs, (ms) => ms > atMs);
   const queuesIn = (life: Point[], engine?: string): Queue[] => {
     const server = serverAt(run, (life[0] as Point).atMs);
     const peakRunning = highest(life, 'running');
@@ -106,7 +97,7 @@ export function queuesOf(timeline: Timeline, run: Servers & Pick<Run, 'events' |
     }));
   };
   return timeline.engines
-    .flatMap(({ engine, points }) => livesOf(points, restartsMs).flatMap((life) => queuesIn(life, engine)))
+    .flatMap(({ engine, points }) => [...groupBy(points, lifeOf).values()].flatMap((life) => queuesIn(life, engine)))
     .sort((a, b) => a.fromMs - b.fromMs);
 }
 

@@ -4,13 +4,13 @@ import { hasFullAccount } from '../../record/holds.js';
 import { spanOver } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
 import type { Case } from '../finding.js';
+import { SLOW_FRONT_MS } from '../ledger/holders.js';
+import { serverTtftOf } from '../ledger/witnesses.js';
 import { rangeOf } from '../sorted.js';
 import { heldAt } from '../timeline.js';
 import type { Queue } from './queues.js';
 import { LONG_QUEUE_MS, lessLoad, MIN_SERIES, slowStepsOf } from './waiting.js';
 
-/** Parsing, tokenizing and a distant network all take some time. */
-const SLOW_FRONT_MS = 500;
 /** One total is well short of another below this share of it. */
 const SHORT_SHARE = 0.8;
 /** The API processes to try first. */
@@ -56,15 +56,12 @@ type Found = Case<TotalsFacts> | undefined;
 /** Most of the server's own mean TTFT was neither queue nor prefill. */
 export function slowFront(evidence: Evidence, queues: readonly Queue[]): Found {
   const { points, change, intervalMs = 0 } = evidence.timeline;
-  const { ttftMs, queueMs, prefillMs } = change.histograms;
-  if (!ttftMs?.count || !queueMs?.count || !prefillMs?.count) return undefined;
-  // TTFT is counted at the first token and the others at the end, so the means differ while many are in between.
-  if (queueMs.count < SHORT_SHARE * ttftMs.count) return undefined;
-  const meanTtftMs = ttftMs.sum / ttftMs.count;
-  const frontMs = meanTtftMs - queueMs.sum / queueMs.count - prefillMs.sum / prefillMs.count;
+  const { count = 0, meanMs: meanTtftMs = 0, frontMs } = serverTtftOf(change.histograms) ?? {};
+  // With no request to bear it out, nearly all that had a first token must also have ended.
+  if (frontMs === undefined || (change.histograms.queueMs?.count ?? 0) < SHORT_SHARE * count) return undefined;
   // Those still running have their whole wait in the TTFT, and none of it in the queue time yet.
   const longestMs = queues.reduce((most, { fromMs, toMs }) => Math.max(most, toMs - fromMs + intervalMs), 0);
-  const unbookedMs = ((points.findLast(({ missed }) => !missed)?.running ?? 0) * longestMs) / ttftMs.count;
+  const unbookedMs = ((points.findLast(({ missed }) => !missed)?.running ?? 0) * longestMs) / count;
   if (frontMs - unbookedMs < Math.max(SLOW_FRONT_MS, meanTtftMs / 2)) return undefined;
   const steps = intervalMs ? slowStepsOf(evidence, 'ttftMs', SLOW_FRONT_MS) : [];
   const more = actionOf(evidence.run.server, 'apiProcesses', API_PROCESSES);

@@ -13,8 +13,7 @@ export type RunawayFacts =
       variant: 'loop' | 'unread';
       /** That of the request that lost most. */
       loop?: Omit<Loop, 'fromMs'> & { request: number };
-      isBlank: boolean;
-      hasLimit: boolean;
+
       ended: { byProxy: number; byServer: number; byTimeout: number; notYet: number };
     })
   | { variant: 'writing'; running: Range; tokensPerSecond: Range };
@@ -66,7 +65,7 @@ export const runawayGeneration: SlowRule<RunawayFacts> = (incident) => {
   const isSeen = holder === 'loop';
   return {
     confidence: isSeen ? 'confirmed' : entries.every(({ peers }) => peers.identical) ? 'likely' : 'possible',
-    facts: { variant: isSeen ? 'loop' : 'unread', ...lengths, loop: loops[0], isBlank, hasLimit, ended },
+    facts: { variant: isSeen ? 'loop' : 'unread', ...lengths, loop: loops[0], ended },
     ruledOut: [...ruledOutBy(lengths), ...causesIf(isSeen, 'long-output')],
     actions,
   };

@@ -92,8 +92,9 @@ function gaugedAt(point: Point): Limiter | undefined {
   const isGrowing = verdict === 'queue-growing';
   const judged = isGrowing ? analysis.succeeded.slice(analysis.succeeded.length / 2) : missed;
   const late = judged.filter((request) => isGrowing || breaks(request, 'ttft', setup.goodputMs));
+  const queues = queuesOf(analysis.timeline, analysis.run);
   for (const limit of ['slots', 'cache'] as const) {
-    const episodes = queuesOf(analysis.timeline, analysis.run).filter((episode) => episode.limit === limit);
+    const episodes = queues.filter((episode) => episode.limit === limit);
     const queued = late.filter(({ startMs = Infinity, firstTokenMs = -Infinity }) =>
       episodes.some(({ fromMs, toMs }) => fromMs < firstTokenMs && toMs > startMs),
     );

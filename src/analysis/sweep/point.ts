@@ -7,7 +7,7 @@ import { abandonedTurnsOf, arrivalShareOf, conversationCountsOf, conversationSpa
 import { e2elMsOf, lastTokenMsOf } from '../latency.js';
 import { breaks, hasGoodputLimits, LIMITED, type Limited, READINGS } from '../metrics.js';
 import { peakConcurrency } from '../peaks.js';
-import { sampleOf } from '../sorted.js';
+import { sampleOf, sortedOf } from '../sorted.js';
 import { median, percentile } from '../statistics.js';
 
 /**
@@ -107,7 +107,7 @@ function hintOf(analysis: Analysis, load: number, { axis }: SweepSetup): number 
     const running = streamingOf(analysis);
     return running !== undefined && running < load ? running : undefined;
   }
-  const endsMs = analysis.succeeded.flatMap(({ endMs }) => endMs ?? []).sort((a, b) => a - b);
+  const endsMs = sortedOf(analysis.succeeded, ({ endMs }) => endMs);
   const served = (1000 * arrivalShareOf(analysis) * (endsMs.length - 1)) / ((endsMs.at(-1) ?? 0) - (endsMs[0] ?? 0));
   return endsMs.length >= 4 && served < 0.9 * load ? served : undefined;
 }
