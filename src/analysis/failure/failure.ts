@@ -62,10 +62,10 @@ function parseBody(text: string): ErrorBody {
 }
 
 function readBody(text: string): ErrorBody {
-  const body = parseBody(text.trim());
-  const stated = readOverflow(body.message);
+  const { form, message, code } = parseBody(text.trim());
+  const stated = readOverflow(message);
   // Some servers give the numbers only in fields beside the message.
-  return { ...body, overflow: stated?.limit === undefined ? (readOverflow(text) ?? stated) : stated };
+  return { form, message, code, overflow: stated?.limit === undefined ? (readOverflow(text) ?? stated) : stated };
 }
 
 function textOf(request: RequestRecord, { message }: ErrorBody, status: number | undefined): Omit<ErrorText, 'status'> {
