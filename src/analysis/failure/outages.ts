@@ -2,6 +2,7 @@
 import { episodesOf } from '../episodes.js';
 import type { Evidence } from '../evidence.js';
 import type { Span } from '../finding.js';
+import { loneResetsOf } from '../sampled/queues.js';
 import { countUpTo, sortedOf } from '../sorted.js';
 import { type Failure, isTraced, spanOfAll, timeOf } from './failure.js';
 
@@ -32,11 +33,12 @@ export function stayedUp(failures: Failure[], { run, succeeded, timeline }: Evid
 /** From the last reading before a refused one, or before counters that fell, to the next that it gave. */
 export function absencesOf({ timeline, run }: Evidence): Span[] {
   const absences: Span[] = [];
+  const resetsMs = new Set(loneResetsOf(timeline.points));
   let [seenMs, isGone] = [Number.NaN, false];
-  for (const { atMs, missed, reset } of run.log?.unaligned ? [] : timeline.points) {
+  for (const { atMs, missed } of run.log?.unaligned ? [] : timeline.points) {
     if (missed !== undefined) isGone ||= missed.includes('ECONNREFUSED');
     else {
-      if (isGone || reset) absences.push({ fromMs: seenMs, toMs: atMs });
+      if (isGone || resetsMs.has(atMs)) absences.push({ fromMs: seenMs, toMs: atMs });
       [seenMs, isGone] = [atMs, false];
     }
   }

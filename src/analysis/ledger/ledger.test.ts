@@ -40,3 +40,18 @@ test.each([
   const errorsMs = run.requests.map((request, i) => Math.abs(ledger.timeOf(request).queueMs - queuedMs[i]));
   expect(median(errorsMs)).toBeLessThan(0.05 * median(queuedMs));
 });
+
+test("a wait is the client's only as far as it was not reading when the first token came", () => {
+  const { run } = batchingRun({ count: 24, concurrency: 12, slots: 2 });
+  const request = run.requests[11];
+  const clientMsWith = (pauses) => {
+    const end = { startMs: 0, endMs: 20_000, client: { busy: 0.1, meanLagMs: 1, p99LagMs: 2, pauses } };
+    return evidenceOf({ ...run, end }).ledger.timeOf(request).excessMs.client_wait;
+  };
+  const everySoOften = Array.from({ length: 60 }, (_, i) => ({
+    atMs: request.firstTokenMs - 100 * (i + 2),
+    durationMs: 70,
+  }));
+  expect(clientMsWith(everySoOften)).toBe(0);
+  expect(clientMsWith([{ atMs: request.firstTokenMs - 800, durationMs: 795 }])).toBeCloseTo(800);
+});

@@ -4,7 +4,6 @@ import type { RequestRecord } from '../../record/request.js';
 import { serverAt } from '../../record/restarts.js';
 import type { Run } from '../../record/run.js';
 import { isBuffered } from '../bias/buffered.js';
-import { QUIET_MS } from '../episodes.js';
 import { modelOf } from '../model/model.js';
 import { sentMsOf, trafficOf } from '../model/traffic.js';
 import { restartsOf } from '../sampled/queues.js';
@@ -13,9 +12,6 @@ import type { Timeline } from '../timeline.js';
 import { type Book, bookOf } from './book.js';
 import type { Entry } from './entry.js';
 import { witnessesOf } from './witnesses.js';
-
-/** One restart can show in the counters, the settings and the log. */
-const RESTART_SIGNS = 3;
 
 export interface Ledger {
   /** One for each replica. */
@@ -26,11 +22,7 @@ export interface Ledger {
 export function ledgerOf(run: Run, measured: readonly RequestRecord[], timeline: Timeline): Ledger {
   const { setup, samples, end } = run;
   const witnesses = witnessesOf(timeline, run);
-  // Counters that fall again and again are those of several servers behind one address.
-  const signsMs = Float64Array.from(restartsOf(timeline, run));
-  const restartsMs = signsMs.filter(
-    (atMs) => countUpTo(signsMs, atMs + QUIET_MS) - countUpTo(signsMs, atMs - QUIET_MS) <= RESTART_SIGNS,
-  );
+  const restartsMs = Float64Array.from(restartsOf(timeline, run));
   // Each model behind a proxy has a pace of its own, and so has a server after a restart.
   const keyOf = (request: RequestRecord): string => `${countUpTo(restartsMs, sentMsOf(request))} ${request.modelHash}`;
   const sent = measured.filter(({ startMs }) => startMs !== undefined);

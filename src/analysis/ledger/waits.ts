@@ -42,8 +42,8 @@ export function waitReaderOf(replica: Replica, scenes: Scenes): (request: Reques
     };
     const wait = { fromMs: sentMs, toMs: firstMs };
     // Only a pause that lasted until the first token was read can have held that token back.
-    const pausedMs = leftMs < NOISE_MS / 2 ? 0 : witnesses.clientPausedMs({ fromMs: firstMs - leftMs, toMs: firstMs });
-    const unreadMs = pausedMs > leftMs / 2 ? pausedMs : 0;
+    const pausedMs = leftMs < NOISE_MS / 2 ? 0 : witnesses.clientPausedUntil(firstMs);
+    const unreadMs = Math.min(leftMs, pausedMs);
     leftMs -= unreadMs;
     const front = frontOf(request, firstMs - sentMs - unreadMs);
     if (cold && sentMs < cold.toMs) take({ fromMs: sentMs, toMs: cold.toMs }, { holder: 'cold', source: 'client' });

@@ -1,7 +1,7 @@
 // What the server's own metrics, and the client's account of itself, say about a stretch of time.
 import type { ClientLoad, Run } from '../../record/run.js';
 import type { Span } from '../finding.js';
-import { NOISE_MS } from '../model/traffic.js';
+import { NOISE_MS, STAMP_MS } from '../model/traffic.js';
 import { type Queue, queuesOf } from '../sampled/queues.js';
 import { countUntil, runningTotals } from '../sorted.js';
 import { type Point, pointIndexAt, pointsBetween, type Timeline } from '../timeline.js';
@@ -18,6 +18,8 @@ export interface ServerTtft {
 export interface Witnesses {
   /** How long the client was not reading. */
   clientPausedMs(span: Span): number;
+  /** How long it had not been reading, if it woke just at this moment. */
+  clientPausedUntil(atMs: number): number;
   /** The readings taken well inside the stretch. */
   inside(span: Span): Point[];
   /** Those, with the last one before it and the two after it: a counter can lag by a reading. */
@@ -28,7 +30,7 @@ export interface Witnesses {
   ttft?: ServerTtft;
 }
 
-function clientPausesOf(client: ClientLoad | undefined): Witnesses['clientPausedMs'] {
+function clientPausesOf(client: ClientLoad | undefined): Pick<Witnesses, 'clientPausedMs' | 'clientPausedUntil'> {
   const pauses = (client?.pauses ?? []).toSorted((a, b) => a.atMs - b.atMs);
   const before = runningTotals(pauses, ({ durationMs }) => durationMs);
   const untilMs = (atMs: number): number => {
@@ -36,7 +38,13 @@ function clientPausesOf(client: ClientLoad | undefined): Witnesses['clientPaused
     const pause = pauses[last];
     return pause ? (before[last] as number) + Math.min(pause.durationMs, atMs - pause.atMs) : 0;
   };
-  return ({ fromMs, toMs }) => untilMs(toMs) - untilMs(fromMs);
+  return {
+    clientPausedMs: ({ fromMs, toMs }) => untilMs(toMs) - untilMs(fromMs),
+    clientPausedUntil(atMs) {
+      const pause = pauses[countUntil(pauses, (one) => one.atMs > atMs) - 1];
+      return pause && atMs - pause.atMs <= pause.durationMs + STAMP_MS ? atMs - pause.atMs : 0;
+    },
+  };
 }
 
 export function serverTtftOf({ ttftMs, queueMs, prefillMs }: Timeline['change']['histograms']): ServerTtft | undefined {
@@ -59,7 +67,7 @@ export function witnessesOf(timeline: Timeline, run: Run): Witnesses {
   }
   const inside = ({ fromMs, toMs }: Span) => pointsBetween(read, fromMs + NOISE_MS / 2, toMs - NOISE_MS / 2);
   return {
-    clientPausedMs: clientPausesOf(run.end?.client),
+    ...clientPausesOf(run.end?.client),
     inside,
     around: ({ fromMs, toMs }) =>
       read.points.slice(Math.max(0, pointIndexAt(read.points, fromMs) - 1), pointIndexAt(read.points, toMs) + 2),

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { addEntry } from '../../record/entry.js';
 import type { Run } from '../../record/run.js';
 import { timelineOf } from '../timeline.js';
-import { gaugeFactsOf, queuesOf, slotsAdvice } from './queues.js';
+import { gaugeFactsOf, queuesOf, restartsOf, slotsAdvice } from './queues.js';
 
 /** Rows of running, waiting, cache usage and preemptions, a second apart. */
 function samplesOf(rows: number[][], fromSecond = 0) {
@@ -70,4 +70,15 @@ test.each([
   ['a cache with no room', times(20, [8, 24, 0.85]), undefined],
 ])('the slots for %s', (_, rows, slots) => {
   expect(slotsAdvice(8, samplesOf(rows))).toBe(slots);
+});
+
+test('counters that fall at every other reading are two servers in turn, and a dozen falls far apart are restarts', () => {
+  const restartsIn = (everyMs) => {
+    const samples = Array.from({ length: 24 }, (_, i) => ({
+      atMs: i * everyMs,
+      counters: { generationTokens: i % 2 ? 5 : 900 },
+    }));
+    return restartsOf(timelineOf(samples), {}).length;
+  };
+  expect([restartsIn(1000), restartsIn(60_000)]).toEqual([0, 12]);
 });

@@ -2,7 +2,7 @@
 import { dialectOf } from '../../dialects/index.js';
 import { type Servers, serverAt } from '../../record/restarts.js';
 import type { Run, ServerFacts } from '../../record/run.js';
-import { coveredMs } from '../episodes.js';
+import { coveredMs, QUIET_MS } from '../episodes.js';
 import { countUntil, groupBy, type Range, rangeOf, rangeOver } from '../sorted.js';
 import { heldAt, type Point, type Timeline } from '../timeline.js';
 
@@ -52,12 +52,19 @@ export function runsOf(points: readonly Point[], passes: (point: Point) => boole
   return runs;
 }
 
+/** Counters that fall again and again are those of several servers behind one address, and none of them restarted. */
+export function loneResetsOf(points: readonly Point[]): number[] {
+  const fallsMs = points.flatMap(({ atMs, reset }) => (reset ? atMs : []));
+  const isRow = (first: number): boolean => (fallsMs[first + 2] ?? Infinity) - (fallsMs[first] ?? -Infinity) < QUIET_MS;
+  return fallsMs.filter((_, i) => ![i - 2, i - 1, i].some(isRow));
+}
+
 /** When the server started anew, in order: its counters fell, its settings changed, or its log says so. */
 export function restartsOf({ points }: Timeline, run: Pick<Run, 'earlierServers' | 'events' | 'log'>): number[] {
   const firstMs = points[0]?.atMs ?? Infinity;
   const logged = run.log?.unaligned ? [] : (run.events ?? []);
   return [
-    ...points.flatMap(({ atMs, reset }) => (reset ? atMs : [])),
+    ...loneResetsOf(points),
     ...(run.earlierServers ?? []).map(({ untilMs }) => untilMs),
     ...logged.flatMap(({ kind, atMs = firstMs }) => (kind === 'starting' && atMs > firstMs ? atMs : [])),
   ].sort((a, b) => a - b);

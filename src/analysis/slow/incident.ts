@@ -30,7 +30,7 @@ export type SlowRule<Facts> = (incident: Incident, evidence: Evidence) => Omit<C
 
 export interface Loss {
   requests: number;
-  /** All that a test sent, or those of an app that were in flight during the incident. */
+  /** All of a test's that ended, or those of an app that were in flight during the incident. */
   among: number;
   /** What the cause cost each of them. */
   lostMs: Range;
@@ -69,7 +69,7 @@ export function incidentOf(struck: Struck[], evidence: Evidence): Incident {
   const { requests, endMsOf } = book.traffic;
   const among = evidence.run.setup.watched
     ? requests.filter((one) => (one.startMs ?? 0) <= span.toMs && endMsOf(one) >= span.fromMs).length
-    : evidence.ledger.books.reduce((count, { traffic }) => count + traffic.requests.length, 0);
+    : Math.max(evidence.counts.succeeded + evidence.counts.failed, struck.length);
   const lagMs = evidence.run.end?.client?.p99LagMs ?? 0;
   return {
     book,

@@ -14,9 +14,9 @@ export const serverDegrading: SlowRule<DegradingFacts> = (incident, { run }) => 
     (one) => overlapMs(one, incident) > 0,
   ) as Drift;
   const isRead = book.witnesses.inside(incident).some(({ running }) => running !== undefined);
-  // A client that ran late now and then cannot move the median of every token's time.
+  // A machine that is short of processor time now and then moves the median pace by only a part of its worst lags.
   const isDoubted =
-    (run.end?.client?.meanLagMs ?? 0) > duringMs - beforeMs || (aloneOf(loss) === 'fast' && sequences[1] >= 2);
+    (run.end?.client?.p99LagMs ?? 0) > 2 * (duringMs - beforeMs) || (aloneOf(loss) === 'fast' && sequences[1] >= 2);
   return {
     confidence: isDoubted ? 'possible' : isRead && !recovered ? 'confirmed' : 'likely',
     facts: { beforeMs, duringMs, sequences, recovered, otherClients: isRead ? 'none' : 'unseen' },
