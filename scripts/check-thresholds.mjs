@@ -11,6 +11,8 @@ import { startVitest } from 'vitest/node';
 
 const THRESHOLD = /^((?:export )?const ([A-Z][A-Z\d_]*) = )(-?\d[\d_.e\- */]*);/gm;
 const SAVED_RUNS = ['test/corpus.test.ts', 'test/scorecard-saved.test.ts'];
+/** These bound the work on a long run. A larger one costs time or memory, which the benchmarks show, and no verdict. */
+const COST_BOUNDS = ['MAX_READ', 'MAX_LOAD_POINTS', 'SEARCHED', 'MAX_FITTED', 'MAX_SAMPLES', 'ROUNDS', 'STRIDE'];
 const FACTORS = [10, 0.1];
 
 const { positionals, values } = parseArgs({ allowPositionals: true, options: { only: { type: 'string' } } });
@@ -32,7 +34,7 @@ const sources = files.filter((path) => !isTest(path));
 const idOf = (path, name) => `${relative('.', path)} ${name}`;
 const ids = sources.flatMap((path) =>
   [...readFileSync(path, 'utf8').matchAll(THRESHOLD)]
-    .filter(([, , name]) => values.only?.split(',').includes(name) ?? true)
+    .filter(([, , name]) => values.only?.split(',').includes(name) ?? !COST_BOUNDS.includes(name))
     .map(([, , name]) => idOf(path, name)),
 );
 // The first changes nothing: a test that fails anyway would seem to notice every change.

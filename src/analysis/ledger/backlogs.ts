@@ -9,8 +9,6 @@ import { isOpenLoop, type Replica } from './replica.js';
 const MIN_BACKLOG = 10;
 /** Requests that were all sent within this time are a burst, and have no rate. */
 const MIN_SENDING_MS = 600;
-/** The wait must grow by this share of the time that passes, which is by how much the load exceeds the capacity. */
-const MIN_OVERLOAD = 0.1;
 
 export interface Backlog extends Span {
   /** TTFT as it began to grow, and near its peak. */
@@ -27,8 +25,7 @@ function backlogOf(wave: RequestRecord[], toMs: number): Backlog[] {
   const [early, late] = [wave.slice(0, quarter), wave.slice(peak - quarter + 1, peak + 1)];
   const [earlyMs = 0, lateMs = 0] = [middleOf(early, waitMsOf), middleOf(late, waitMsOf)];
   const sendingMs = (middleOf(late, sentMsOf) ?? 0) - (middleOf(early, sentMsOf) ?? 0);
-  if (sendingMs < MIN_SENDING_MS || lateMs - earlyMs < Math.max(NOISE_MS, earlyMs / 2, MIN_OVERLOAD * sendingMs))
-    return [];
+  if (sendingMs < MIN_SENDING_MS || lateMs - earlyMs < Math.max(NOISE_MS, earlyMs / 2)) return [];
   const perSecond = (ms: number): number => ((peak - quarter + 1) * 1000) / ms;
   const rates = { offeredPerSecond: perSecond(sendingMs), servedPerSecond: perSecond(sendingMs + lateMs - earlyMs) };
   return [{ fromMs: sentMsOf(wave[0] as RequestRecord), toMs, earlyMs, lateMs, ...rates }];

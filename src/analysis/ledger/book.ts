@@ -2,8 +2,7 @@
 import { digestOf } from '../../record/digest.js';
 import { inputTokensOf, outputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
-import { PREFILL_SLACK } from '../model/prefill.js';
-import { firstMsOf, lastMsOf, NOISE_MS, sentMsOf } from '../model/traffic.js';
+import { firstMsOf, lastMsOf, NOISE_MS, PREFILL_SLACK, sentMsOf } from '../model/traffic.js';
 import { isPaced } from '../send-delays.js';
 import { middleOf } from '../sorted.js';
 import { backlogsOf } from './backlogs.js';

@@ -1,8 +1,7 @@
 // A stream's pace, against the model's for a request of the usual context at a light load.
 import type { RequestRecord } from '../../record/request.js';
 import type { Work } from '../model/model.js';
-import { PREFILL_SLACK } from '../model/prefill.js';
-import { contextTokensOf, firstMsOf, lastMsOf } from '../model/traffic.js';
+import { contextTokensOf, firstMsOf, lastMsOf, PREFILL_SLACK } from '../model/traffic.js';
 import { middleOf } from '../sorted.js';
 import { heldAt } from '../timeline.js';
 import { type Holder, middleMsOf } from './entry.js';

@@ -2,8 +2,7 @@
 import { inputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { Span } from '../finding.js';
-import { PREFILL_SLACK } from '../model/prefill.js';
-import { firstMsOf, NOISE_MS, prefillTokensOf, STAMP_MS, sentMsOf } from '../model/traffic.js';
+import { firstMsOf, NOISE_MS, PREFILL_SLACK, prefillTokensOf, STAMP_MS, sentMsOf } from '../model/traffic.js';
 import { countUntil, countUpTo, middleOf } from '../sorted.js';
 import { lengthMsOf, overlapMs } from './entry.js';
 import type { Replica } from './replica.js';

@@ -1,7 +1,6 @@
 import type { RequestRecord } from '../../record/request.js';
 import type { Span } from '../finding.js';
-import { PREFILL_SLACK } from '../model/prefill.js';
-import { NOISE_MS, STAMP_MS, sentMsOf } from '../model/traffic.js';
+import { NOISE_MS, PREFILL_SLACK, STAMP_MS, sentMsOf } from '../model/traffic.js';
 import { countUpTo } from '../sorted.js';
 import { type Delay, lengthMsOf } from './entry.js';
 import { frozenDuring } from './freezes.js';

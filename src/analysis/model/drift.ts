@@ -89,7 +89,7 @@ export const isWithin = (drifts: Drift[], row: Span): boolean =>
 
 /** Each stretch is set against the best level that came before it. `rows` are in order of time. */
 export function driftsOf(rows: Paced[]): Drift[] {
-  const width = Math.max(LEVEL_REQUESTS, Math.round(LEVEL_SHARE * rows.length));
+  const width = Math.max(LEVEL_REQUESTS, 2 * Math.round((LEVEL_SHARE * rows.length) / 2) + 1);
   const drifts: Drift[] = [];
   let [best, calmFrom] = [Infinity, 0];
   let from: number | undefined;

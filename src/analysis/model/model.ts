@@ -8,10 +8,10 @@ import { roundMs } from '../../record/precision.js';
 import type { RequestRecord } from '../../record/request.js';
 import { countUpTo, middleOf, runningTotals, sortedOf, valueAt } from '../sorted.js';
 import { type Drift, driftsOf, isWithin, type Paced } from './drift.js';
-import { fitPrefill, PREFILL_SLACK, type PrefillCost } from './prefill.js';
+import { fitPrefill, type PrefillCost } from './prefill.js';
 import { type Observation, predictMs, refit } from './regression.js';
 import { type Slots, slotsOf } from './slots.js';
-import { firstMsOf, type Load, lastMsOf, prefillTokensOf, sentMsOf, type Traffic } from './traffic.js';
+import { firstMsOf, type Load, lastMsOf, PREFILL_SLACK, prefillTokensOf, sentMsOf, type Traffic } from './traffic.js';
 
 /** Fewer requests cannot carry four terms, so their median pace stands for all loads. */
 const MIN_FITTED = 8;

@@ -11,9 +11,6 @@ const MIN_FOR_LUCK = 4;
 /** A long run gives this many samples at most, spread evenly, which bounds their memory. */
 const MAX_SAMPLES = 50_000;
 
-/** The line gives a prompt's least cost. Attention, a busy batch and a cache miss can make it this many times that. */
-export const PREFILL_SLACK = 3;
-
 export interface PrefillCost {
   /** The network, the front end and one step. */
   fixedMs: number;

@@ -1,14 +1,21 @@
 // A limit on running requests, seen from outside. With C slots, the k-th first token follows the (k - C)-th end.
 import type { RequestRecord } from '../../record/request.js';
 import { countUpTo, middleOf, sortedOf, valueAt } from '../sorted.js';
-import { firstMsOf, NOISE_MS, prefillTokensOf, STAMP_MS, sentMsOf, type Traffic, waitMsOf } from './traffic.js';
+import {
+  firstMsOf,
+  NOISE_MS,
+  PREFILL_SLACK,
+  prefillTokensOf,
+  STAMP_MS,
+  sentMsOf,
+  type Traffic,
+  waitMsOf,
+} from './traffic.js';
 
 /** Of the requests that found every slot taken, the share that must begin as another ends. */
 const MIN_FIT = 0.75;
 /** The share of the slots that stream while a request waits for one. The others are in prefill. */
 const MIN_HELD = 0.75;
-/** A prefill after a handover may take this share of the wait longer than in a free slot: the server is busier. */
-const BUSY_SHARE = 0.1;
 
 export interface Handover {
   freedMs: number;
@@ -52,7 +59,7 @@ function replay(traffic: Traffic, count: number, isStated: boolean): { slots: Sl
   const fits = (stream: RequestRecord, { freedMs, freedBy }: Handover): boolean => {
     const prefillMs = firstMsOf(stream) - freedMs;
     const usualMs = freeMs * Math.max(1, prefillTokensOf(stream) / freeTokens);
-    const mostMs = 2 * (usualMs + STAMP_MS) + BUSY_SHARE * (freedMs - sentMsOf(stream));
+    const mostMs = PREFILL_SLACK * (usualMs + STAMP_MS);
     if (freedBy === stream || prefillMs < -STAMP_MS || prefillMs > mostMs) return false;
     return isStated || !traffic.wasOvertaken(stream);
   };

@@ -8,6 +8,8 @@ import { counterOf, countUpTo, sortedOf } from '../sorted.js';
 export const NOISE_MS = 200;
 /** How far apart the client may stamp two events of one engine step. */
 export const STAMP_MS = 30;
+/** The model gives a prompt's least cost. Attention, a busy batch and a cache miss can make it this many times that. */
+export const PREFILL_SLACK = 3;
 
 /** The mean load over a stretch of time. */
 export interface Load {

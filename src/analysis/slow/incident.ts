@@ -69,7 +69,7 @@ export function incidentOf(struck: Struck[], evidence: Evidence): Incident {
   const { requests, endMsOf } = book.traffic;
   const among = evidence.run.setup.watched
     ? requests.filter((one) => (one.startMs ?? 0) <= span.toMs && endMsOf(one) >= span.fromMs).length
-    : Math.max(evidence.counts.succeeded + evidence.counts.failed, struck.length);
+    : Math.max(evidence.counts.succeeded + evidence.counts.failed, own.length);
   const lagMs = evidence.run.end?.client?.p99LagMs ?? 0;
   return {
     book,
