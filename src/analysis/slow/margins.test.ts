@@ -42,7 +42,7 @@ test.each([
 });
 
 test.each([
-  [10, 1200, ['stream-stall likely']],
+  [20, 950, ['stream-stall likely']],
   [40, 1200, ['stream-stall possible']],
   [40, 6000, ['stream-stall likely']],
   [100, 1200, []],
@@ -78,8 +78,8 @@ test('in a long, noisy run a few quick requests in a row do not hide a slowdown'
   expect([finding.cause, finding.requests[0].index]).toEqual(['server-degrading', 700]);
 });
 
-test('five requests carry no fit, so a slow one is not put down to its context', () => {
-  const run = apart(many(5, (i) => (i === 4 ? { input: 500, paceMs: 60 } : {})));
+test('five requests carry no fit, so two slow ones are not put down to their context', () => {
+  const run = apart(many(5, (i) => (i >= 3 ? { input: 500, paceMs: 60 } : {})));
   expect(named(run)).toEqual(['slow-decode possible']);
 });
 
@@ -116,6 +116,11 @@ test('two identical requests are no peers for a third that is still running', ()
   const slowOf = (count) =>
     analyse({ ...apart(twins(count)), setup: { watched: true } }).slow.map(({ cause }) => cause);
   expect([slowOf(1), slowOf(2)]).toEqual([[], ['long-output']]);
+});
+
+test('of two identical requests, neither is the measure of the other', () => {
+  const run = apart([100, 900].map((output) => ({ promptHash: 1, output })));
+  expect(named({ ...run, setup: { watched: true } })).toEqual([]);
 });
 
 test('among answers of one length, twice that is not long', () => {
