@@ -79,7 +79,7 @@ test('in a long, noisy run a few quick requests in a row do not hide a slowdown'
 });
 
 test('five requests carry no fit, so two slow ones are not put down to their context', () => {
-  const run = apart(many(5, (i) => (i >= 3 ? { input: 500, paceMs: 60 } : {})));
+  const run = apart(many(5, (i) => (i >= 3 ? { input: 1500, paceMs: 60 } : {})));
   expect(named(run)).toEqual(['slow-decode possible']);
 });
 

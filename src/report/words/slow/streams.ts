@@ -47,7 +47,7 @@ export const prefillInterference = slowWords<InterferenceFacts>(
     { run },
   ) => {
     const held = [
-      paused > 0 && `${plural(paused, 'stream')} paused${wasShared && longPrompts === 1 ? ' together' : ''}`,
+      paused > 0 && `${plural(paused, 'stream')} paused${wasShared ? ', several at a time' : ''}`,
       waited > 0 && `${plural(waited, 'request')} waited to start`,
     ];
     const others = longPrompts > culprits.length ? `, among ${whole(longPrompts)} long prompts` : '';
