@@ -16,11 +16,17 @@ export function episodesOf<T>(
   spanOf: (item: T) => Span,
   { quietMs = QUIET_MS, breaksMs = [] }: { quietMs?: number; breaksMs?: readonly number[] } = {},
 ): T[][] {
-  const timed = items.map((item) => ({ item, span: spanOf(item) })).sort((a, b) => a.span.fromMs - b.span.fromMs);
+  // An overload has an item for every request, so the spans are kept in columns.
+  const [fromsMs, tosMs] = [new Float64Array(items.length), new Float64Array(items.length)];
+  items.forEach((item, i) => {
+    ({ fromMs: fromsMs[i], toMs: tosMs[i] } = spanOf(item));
+  });
+  const order = Uint32Array.from(items.keys()).sort((a, b) => (fromsMs[a] as number) - (fromsMs[b] as number));
   const cuts: { at: number; gapMs: number }[] = [];
   let untilMs = -Infinity;
-  timed.forEach(({ span: { fromMs, toMs } }, at) => {
-    const beforeMs = timed[at - 1]?.span.fromMs ?? Infinity;
+  order.forEach((i, at) => {
+    const [fromMs, toMs] = [fromsMs[i] as number, tosMs[i] as number];
+    const beforeMs = at === 0 ? Infinity : (fromsMs[order[at - 1] as number] as number);
     const isBroken = (breaksMs[countUntil(breaksMs, (ms) => ms > beforeMs)] ?? Infinity) <= fromMs;
     if (at === 0 || isBroken) cuts.push({ at, gapMs: Number.MAX_VALUE });
     else if (fromMs - untilMs >= quietMs) cuts.push({ at, gapMs: fromMs - untilMs });
@@ -28,7 +34,7 @@ export function episodesOf<T>(
   });
   const widest = cuts.slice(0, -1).sort((a, b) => b.gapMs - a.gapMs);
   const starts = [...widest.slice(0, MOST_EPISODES - 1), ...cuts.slice(-1)].map(({ at }) => at).sort((a, b) => a - b);
-  return starts.map((at, i) => timed.slice(at, starts[i + 1]).map(({ item }) => item));
+  return starts.map((at, i) => Array.from(order.subarray(at, starts[i + 1]), (place) => items[place] as T));
 }
 
 /** From the first start to the last end. The list is not empty. */

@@ -19,7 +19,7 @@ describe('a server that gets slower', () => {
     expect([finding.cause, finding.confidence, rest]).toEqual(['server-degrading', 'likely', []]);
     expect(indexesOf(finding)).toEqual(many(200 - from, (i) => from + i));
     expect(finding.evidence[0]).toBe(`A token took 20 ms before, and 60 ms from request ${from} on.`);
-    expect(finding.span.fromMs).toBe(run.requests[from].firstTokenMs);
+    expect(finding.span.fromMs).toBe(Math.floor(run.requests[from].firstTokenMs));
     expect(analyse(run).trust.tpot).toMatchObject({ verdict: 'caution', causes: ['server-degrading'] });
   });
 

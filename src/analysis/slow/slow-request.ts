@@ -33,15 +33,18 @@ function streamingAt({ traffic: { byEnd, endsMs } }: Book, atMs: number): Reques
 /** An overload makes every request of a long run slow, so the details stay in the ledger until they are read. */
 export class LedgerVerdict implements SlowRequest {
   constructor(
-    readonly request: RequestRecord,
-    readonly cause: CauseId,
+    private readonly main: Delay & { request: RequestRecord; book: Book; cause: CauseId },
     readonly extraMs: number,
-    private readonly main: Delay,
-    private readonly book: Book,
   ) {}
 
+  get request(): RequestRecord {
+    return this.main.request;
+  }
+  get cause(): CauseId {
+    return this.main.cause;
+  }
   private get entry(): Entry {
-    return this.book.entryOf(this.request) as Entry;
+    return this.main.book.entryOf(this.request) as Entry;
   }
   get mainPart(): Part {
     return this.main.part;
@@ -56,8 +59,9 @@ export class LedgerVerdict implements SlowRequest {
     return this.entry.delays.filter(({ part }) => part === 'stalls');
   }
   get delayedBy(): RequestRecord[] {
-    const { holder, by = [] } = this.main;
-    const holders = HELD_BY_STREAMS.includes(holder) ? streamingAt(this.book, middleMsOf(this.main)) : [];
+    const { holder } = this.main;
+    const by = this.entry.delays.flatMap((delay) => (delay.holder === holder && delay.by) || []);
+    const holders = HELD_BY_STREAMS.includes(holder) ? streamingAt(this.main.book, middleMsOf(this.main)) : [];
     return [...new Set([...holders, ...by])].filter((other) => other !== this.request);
   }
 }

@@ -71,30 +71,19 @@ export function wasRead(request: RequestRecord, { setup }: Book): boolean {
   return Boolean(textChars || reasoningChars || setup.watched);
 }
 
-/** Written out, since V8 gives each spread copy a shape of its own, which triples the memory of an overloaded run. */
-function struckBy(
-  delay: Delay,
-  request: RequestRecord,
-  book: Book,
-  cause: SlowCause,
-): Record<keyof Struck, unknown> & Struck {
-  const { holder, part, lostMs, fromMs, toMs, source, by, openStreams, pausedStreams, gapMs } = delay;
-  return {
-    holder,
-    part,
-    lostMs,
-    fromMs,
-    toMs,
-    source,
-    by,
-    gapMs,
-    openStreams,
-    pausedStreams,
-    request,
-    book,
-    cause,
-    isMinded: false,
-  };
+const HANDED_OVER: readonly RequestRecord[] = [];
+
+/**
+ * An overload keeps one of these for every request. So it is written out, since V8 gives each spread copy a shape of
+ * its own, its times are whole milliseconds, which need no box, and the request that let it in stays in the ledger.
+ */
+function struckBy(delay: Delay, request: RequestRecord, book: Book, cause: SlowCause): Struck {
+  const { holder, part, source } = delay;
+  const [lostMs, fromMs, toMs] = [Math.round(delay.lostMs), Math.floor(delay.fromMs), Math.ceil(delay.toMs)];
+  const by = holder === 'long-prefill' ? delay.by : delay.by && HANDED_OVER;
+  const struck = { request, book, cause, isMinded: false, holder, part, source, by, lostMs, fromMs, toMs };
+  const { gapMs, openStreams, pausedStreams } = delay;
+  return part === 'stalls' ? Object.assign(struck, { gapMs, openStreams, pausedStreams }) : struck;
 }
 
 function struckOf({ request, delays }: Entry, book: Book): Struck[] {
@@ -106,7 +95,7 @@ function struckOf({ request, delays }: Entry, book: Book): Struck[] {
     const same = struck.find((one) => one.holder === delay.holder && one.part === delay.part);
     if (!same) struck.push(struckBy(delay, request, book, cause));
     else {
-      same.lostMs += delay.lostMs;
+      same.lostMs += Math.round(delay.lostMs);
       same.by &&= [...new Set([...same.by, ...(delay.by ?? [])])];
     }
   }
@@ -143,7 +132,7 @@ export function verdictsOf({ books }: Ledger, lagMs = 0): Verdicts {
       for (const one of struck) one.isMinded = isMinded(one);
       verdicts.struck.push(...struck.filter((one) => one.isMinded || STANDING.includes(one.holder)));
       const main = struck.find(({ holder }) => holder === 'loop') ?? struck.find((one) => one.isMinded);
-      if (main) verdicts.slow.push(new LedgerVerdict(request, main.cause, extraMs, main, book));
+      if (main) verdicts.slow.push(new LedgerVerdict(main, Math.round(extraMs)));
     }
   }
   verdicts.slow.sort((a, b) => a.request.index - b.request.index);
