@@ -46,8 +46,9 @@ export function withPromptsForDuration(options: BenchOptions): BenchOptions {
     throw new InputError('--duration needs --request-rate or --max-concurrency: otherwise all is sent at once.');
   }
   if (arriving < 1) throw new InputError(`--duration ${seconds} is too short for one request at this rate.`);
-  if (isPaced && arriving > MAX_REQUESTS) {
-    throw new InputError(`--duration ${seconds} at this rate plans over ${MAX_REQUESTS} requests. Shorten it.`);
+  const most = Math.min(MAX_PLANNED, MAX_REQUESTS * (options.shard?.count ?? 1));
+  if (isPaced && arriving > most) {
+    throw new InputError(`--duration ${seconds} at this rate plans over ${most} requests. Shorten it.`);
   }
   const likely = isPaced ? arriving : Math.ceil((maxConcurrency ?? 1) * seconds * SLOT_RPS);
   const enough = workload.dataset.name === 'random' ? 0 : Math.min(MOST_LOADED, likely);

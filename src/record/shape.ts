@@ -24,9 +24,9 @@ type Check = (value: unknown) => string | undefined;
 
 /** The range of a `Date`. Sums of such times stay finite. */
 export const MAX_TIME_MS = 8.64e15;
-/** The most requests that a new run may have. */
+/** The most requests that one process may send in a run. */
 export const MAX_REQUESTS = 5_000_000;
-/** In evidence. The analysis lists every planned request, so a damaged count must not exhaust the memory. */
+/** Over all shards, and in evidence. The analysis lists every planned request, so a damaged count must not exhaust the memory. */
 export const MAX_PLANNED = 20_000_000;
 
 function where(isSound: (value: unknown) => boolean): Check {

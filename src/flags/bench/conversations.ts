@@ -1,5 +1,5 @@
 import { InputError } from '../../errors/errors.js';
-import { MAX_REQUESTS } from '../../record/shape.js';
+import { MAX_PLANNED } from '../../record/shape.js';
 import type { WorkloadOptions } from '../../workload/options.js';
 import { grouped } from '../table.js';
 import { integer, number, SWITCH } from '../values.js';
@@ -87,8 +87,8 @@ export function withMultiTurn(workload: WorkloadOptions, reading: Reading<typeof
   if (least && most) noEffect(['multi-turn-num-turns'], 'the fewest and the most turns are given');
   const minTurns = least ?? Math.min(usual, most ?? Infinity);
   const maxTurns = most ?? Math.max(usual, minTurns);
-  if (workload.numPrompts * maxTurns > MAX_REQUESTS) {
-    throw new InputError(`--num-prompts times ${maxTurns} turns must be at most ${MAX_REQUESTS} requests.`);
+  if (workload.numPrompts * maxTurns > MAX_PLANNED) {
+    throw new InputError(`--num-prompts times ${maxTurns} turns must be at most ${MAX_PLANNED} requests.`);
   }
   const inputLen = values['per-turn-input-len'] || undefined;
   return { ...workload, multiTurn: { minTurns, maxTurns, inputLen, thinkMs } };

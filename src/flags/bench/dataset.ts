@@ -1,5 +1,5 @@
 import { InputError } from '../../errors/errors.js';
-import { MAX_REQUESTS } from '../../record/shape.js';
+import { MAX_PLANNED } from '../../record/shape.js';
 import type { DatasetOptions, WorkloadOptions } from '../../workload/options.js';
 import { answersOf, isChatBody, readSavedRequest } from '../../workload/saved-request.js';
 import { isStandardName, STANDARD_DATASETS } from '../../workload/standard/options.js';
@@ -129,7 +129,7 @@ export const DATASET_FLAGS = {
       help: 'Send this saved JSON request body --num-prompts times, in place of a dataset.',
     },
     'num-prompts': {
-      type: integer({ max: MAX_REQUESTS }),
+      type: integer({ max: MAX_PLANNED }),
       default: 1000,
       help: 'Requests to send; 0 takes every row of a file, and is the default for recorded.',
     },

@@ -17,6 +17,11 @@ const CUSTOM = '--dataset-name custom --dataset-path p.jsonl';
 const RAMP = '--ramp-up-strategy linear --ramp-up-start-rps 2';
 
 describe('the flags of bench', () => {
+  it('bound the requests of one process, and let shards share more', () => {
+    expect(() => read('--num-prompts 10000000')).toThrow(/over 5000000 requests/);
+    expect(read('--num-prompts 10000000 --shard 0/2').options.workload.numPrompts).toBe(10_000_000);
+  });
+
   it("leave an abbreviation to vLLM's Python client before its Rust one", () => {
     expect(read('--per e2el').options.percentileMetrics).toEqual(['e2el']);
   });

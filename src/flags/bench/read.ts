@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { BenchOptions } from '../../bench/options.js';
 import { InputError } from '../../errors/errors.js';
 import { identityOf } from '../../jobs/files/output-file.js';
+import { MAX_REQUESTS } from '../../record/shape.js';
 import { type ParsedFlags, parseFlags, sayOnStderr } from '../parse.js';
 import { quoted } from '../values.js';
 import { BENCH_COMMAND } from './command.js';
@@ -70,6 +71,9 @@ export function readParsedFlags(
   Object.assign(options, readPooling(reading, options));
   const sharding = readShard(reading, options, env);
   Object.assign(options, sharding);
+  const { numPrompts, multiTurn } = options.workload;
+  if (numPrompts * (multiTurn?.maxTurns ?? 1) > MAX_REQUESTS * (sharding.shard?.count ?? 1))
+    throw new InputError(`--num-prompts gives one process over ${MAX_REQUESTS} requests. Lower it, or pass --shard.`);
   const output = readOutput({ ...reading, values: { ...reading.values, ...shardPaths(reading, sharding.shard) } });
   checkFilesDiffer(reading.values['dataset-path'], reading.values.request?.path, output);
   return { options, output };
