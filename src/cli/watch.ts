@@ -7,9 +7,10 @@ import { showReport } from './show.js';
 
 const sayTimed = (line: string): void => say(`${new Date().toTimeString().slice(0, 8)} ${line}`);
 
-function sayMark({ summary, cause, confidence, evidence, fix }: Mark): void {
+function sayMark({ summary, cause, kind, confidence, evidence, fix }: Mark): void {
   sayTimed(`${summary}${cause === 'undetermined' ? '' : ` (${confidence})`}`);
   for (const line of [...evidence, `Fix: ${fix}`]) say(`  ${line}`);
+  if (kind === 'slow') say('  These are its figures so far. The page and the last report have the whole incident.');
 }
 
 export async function run(argv: string[], env = process.env): Promise<number> {
