@@ -51,10 +51,11 @@ export function bookOf(replica: Replica): Book {
 
   /** Identical peers as they were, with whatever slowed them all. */
   function twinsOf(norm: Norm): Peers {
+    const known = twinPeers.get(norm);
+    if (known) return known;
     const paceMsOf = (one: RequestRecord) => (lastMsOf(one) - firstOf(one)) / (outputTokensOf(one) - 1) || undefined;
-    const ttftMs = () => middleOf(norm.twins, (twin) => firstOf(twin) - sentMsOf(twin)) ?? 0;
-    const peers =
-      twinPeers.get(norm) ?? peersOf(norm, norm.outputTokens ?? 0, ttftMs(), middleOf(norm.twins, paceMsOf) ?? 0);
+    const ttftMs = middleOf(norm.twins, (twin) => firstOf(twin) - sentMsOf(twin)) ?? 0;
+    const peers = peersOf(norm, norm.outputTokens ?? 0, ttftMs, middleOf(norm.twins, paceMsOf) ?? 0);
     twinPeers.set(norm, peers);
     return peers;
   }

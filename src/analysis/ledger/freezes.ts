@@ -3,8 +3,8 @@ import { dialectOf } from '../../dialects/index.js';
 import { digestOf } from '../../record/digest.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { Span } from '../finding.js';
-import { hasGap } from '../model/model.js';
-import { firstMsOf, lastMsOf, NOISE_MS, PREFILL_SLACK, type Traffic } from '../model/traffic.js';
+import { hasGap, isSilence } from '../model/model.js';
+import { firstMsOf, gapOf, lastMsOf, NOISE_MS, PREFILL_SLACK, type Traffic } from '../model/traffic.js';
 import { isStill } from '../sampled/queues.js';
 import { countUntil, sortedOf } from '../sorted.js';
 import type { Point } from '../timeline.js';
@@ -32,11 +32,8 @@ interface Gap extends Span {
 function gapsOf(stream: RequestRecord, { endMsOf }: Traffic): Gap[] {
   const { pauses, usualMs, lastMs } = digestOf(stream);
   const gaps = pauses
-    .filter((pause) => pause.gapMs >= MIN_FREEZE_MS && hasGap(pause, usualMs) && pause.gapMs > pause.lostMs / 4)
-    .map(({ gapFromMs, gapMs }): Gap => {
-      const fromMs = firstMsOf(stream) + gapFromMs;
-      return { stream, fromMs, toMs: fromMs + gapMs, resumed: true };
-    });
+    .filter((pause) => pause.gapMs >= MIN_FREEZE_MS && isSilence(pause, usualMs))
+    .map((pause): Gap => ({ stream, ...gapOf(stream, pause), resumed: true }));
   const gapMs = endMsOf(stream) - lastMsOf(stream);
   // A server may slow down as it runs, so the latest step is the measure.
   if (gapMs >= MIN_FREEZE_MS && hasGap({ gapMs }, Math.max(usualMs, lastMs)))

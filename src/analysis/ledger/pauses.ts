@@ -4,8 +4,8 @@ import { digestOf } from '../../record/digest.js';
 import type { Pause } from '../../record/gaps.js';
 import type { RequestRecord } from '../../record/request.js';
 import type { Span } from '../finding.js';
-import { hasGap } from '../model/model.js';
-import { firstMsOf, NOISE_MS, PREFILL_SLACK, STAMP_MS } from '../model/traffic.js';
+import { hasGap, isSilence } from '../model/model.js';
+import { firstMsOf, gapOf, NOISE_MS, PREFILL_SLACK, STAMP_MS } from '../model/traffic.js';
 import { FULL_KV } from '../sampled/queues.js';
 import { countUpTo } from '../sorted.js';
 import { type Delay, lengthMsOf, middleMsOf } from './entry.js';
@@ -28,10 +28,6 @@ const spanOf = (stream: RequestRecord, { fromMs, toMs }: Pause): Span => ({
   fromMs: firstMsOf(stream) + fromMs,
   toMs: firstMsOf(stream) + toMs,
 });
-
-function gapOf(stream: RequestRecord, { gapFromMs, gapMs }: Pause): Span {
-  return { fromMs: firstMsOf(stream) + gapFromMs, toMs: firstMsOf(stream) + gapFromMs + gapMs };
-}
 
 /** Of three moments, the one with most streams flowing: those beside a lone stall may end before it does. */
 function companyCounterOf({ traffic }: Replica) {
@@ -133,8 +129,7 @@ export function pauseReaderOf(replica: Replica, prompts: Prompts, freezes: Freez
       const add = (holder: Delay['holder'], source: Delay['source'] = 'client', by?: RequestRecord[]) =>
         paused.delays.push({ holder, part: 'stalls', lostMs, gapMs: pause.gapMs, ...span, source, by, ...company });
       const blockers = isShared ? prompts.longOver(span) : [];
-      // Many slow steps in a row are a slower pace.
-      const isGap = hasGap(pause, usualMs) && pause.gapMs > lostMs / 4;
+      const isGap = isSilence(pause, usualMs);
       const frozen = frozenDuring(freezes, gap);
       const preempted = isGap && preemptionOf(stream, gap);
       if (witnesses.clientPausedMs(span) > lostMs / 2) paused.unreadMs += lostMs;

@@ -18,11 +18,11 @@ export function overdueOf(
   request: RequestRecord,
   twins: readonly RequestRecord[],
 ): Delay | undefined {
+  if (outcomeOf(request) !== 'unfinished') return undefined;
   const { traffic, witnesses, server } = replica;
   const tookMs = sortedOf(twins, (twin) => lastMsOf(twin) - sentMsOf(twin));
   const [sentMs, toMs, usualMs = Infinity] = [sentMsOf(request), traffic.endMsOf(request), valueAt(tookMs, 0.5)];
-  if (outcomeOf(request) !== 'unfinished' || toMs - sentMs < Math.max(OVERDUE_TIMES * usualMs, tookMs.at(-1) ?? 0))
-    return undefined;
+  if (toMs - sentMs < Math.max(OVERDUE_TIMES * usualMs, tookMs.at(-1) ?? 0)) return undefined;
   const overdue = { fromMs: sentMs + usualMs, toMs, lostMs: toMs - sentMs - usualMs };
   const points = witnesses.inside(overdue).filter(({ running }) => running !== undefined);
   const holds = (test: (point: (typeof points)[number]) => unknown): boolean => points.length > 1 && points.every(test);

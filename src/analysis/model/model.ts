@@ -57,6 +57,10 @@ export interface Model {
 
 export const hasGap = ({ gapMs }: Pick<Pause, 'gapMs'>, usualMs: number): boolean => gapMs >= GAP_STEPS * usualMs;
 
+/** One gap holds much of it. Many slow steps in a row are a slower pace. */
+export const isSilence = (pause: Pause, usualMs: number): boolean =>
+  hasGap(pause, usualMs) && pause.gapMs > pause.lostMs / 4;
+
 /** What a stream lost in true gaps. */
 function gapsMsOf(stream: RequestRecord): number {
   const { pauses, usualMs } = digestOf(stream);

@@ -1,7 +1,9 @@
 // The client's view of one replica: who was in flight, and who was getting tokens, at any moment.
 import { digestOf } from '../../record/digest.js';
+import type { Pause } from '../../record/gaps.js';
 import { inputTokensOf, isRunning, outputTokensOf } from '../../record/outcome.js';
 import type { RequestRecord } from '../../record/request.js';
+import type { Span } from '../finding.js';
 import { counterOf, countUpTo, sortedOf } from '../sorted.js';
 
 /** A shorter wait or pause is lost in the scheduling noise of a busy machine. */
@@ -43,6 +45,12 @@ export const sentMsOf = ({ connectedMs, startMs = 0 }: RequestRecord): number =>
 export const firstMsOf = ({ firstTokenMs = Infinity }: RequestRecord): number => firstTokenMs;
 export const waitMsOf = (request: RequestRecord): number => firstMsOf(request) - sentMsOf(request);
 export const lastMsOf = (request: RequestRecord): number => firstMsOf(request) + digestOf(request).decodeMs;
+
+/** A pause's longest gap, on the run's clock. */
+export function gapOf(stream: RequestRecord, { gapFromMs, gapMs }: Pause): Span {
+  const fromMs = firstMsOf(stream) + gapFromMs;
+  return { fromMs, toMs: fromMs + gapMs };
+}
 
 /** The prompt tokens that were computed: those from the prefix cache cost nearly nothing. */
 export function prefillTokensOf(request: RequestRecord): number {
